@@ -1,0 +1,20 @@
+from .core.alignment import Pose as Pose
+from .core.errors import Cancelled as Cancelled
+from .core.errors import InputError as InputError
+from .core.model import Model as Model
+from .core.overlap import overlap as overlap
+from .core.pins import Pin as Pin
+from .core.search import Box as Box
+from .core.search import Click as Click
+from .core.search import Fit as Fit
+from .core.search import Step as Step
+from .core.template import Part as Part
+from .core.template import Template as Template
+from .io.images import read_image as read_image
+from .io.model_file import load_model as load_model
+from .io.model_file import save_model as save_model
+from .io.project import Project as Project
+from .io.project import open_project as open_project
+from .workflows.train import train as train
+
+__version__: str

@@ -1,0 +1,44 @@
+"""Array types. A shape is an (n_landmarks, 2) array in (row, col), with integers at pixel centres and NaN if missing."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from napari_asm.core.errors import InputError
+from napari_asm.core.limits import MAX_COORDINATE
+
+Array = NDArray[Any]
+PixelSize = tuple[float, float]
+"""The physical extent of a pixel along (row, col)."""
+
+
+def as_points(points: ArrayLike, what: str) -> Array:
+    """`points` as a new (n, 2) float array in which a point with one NaN is missing whole."""
+    try:
+        array = np.array(points, dtype=float)
+    except (TypeError, ValueError):
+        raise InputError(f"{what}: expected (row, col) pairs of numbers") from None
+    if array.size == 0:
+        return np.empty((0, 2))
+    if array.ndim != 2 or array.shape[1] != 2:
+        raise InputError(f"{what}: expected an (n, 2) array of (row, col), got shape {array.shape}")
+    if (np.abs(array) > MAX_COORDINATE).any():
+        raise InputError(f"{what}: a coordinate is infinite or beyond {MAX_COORDINATE:,.0f} pixels")
+    array[np.isnan(array).any(axis=1)] = np.nan
+    return array
+
+
+def present(points: Array) -> Array:
+    """Which of the (..., 2) points are not missing."""
+    return ~np.isnan(points[..., 0])
+
+
+def to_complex(points: Array) -> Array:
+    """(..., 2) points as row + i col, in which a similarity transform is `a z + b`."""
+    return points[..., 0] + 1j * points[..., 1]
+
+
+def from_complex(values: Array) -> Array:
+    """The inverse of `to_complex`."""
+    return np.ascontiguousarray(values, dtype=complex)[..., None].view(float)

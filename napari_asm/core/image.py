@@ -1,0 +1,146 @@
+"""An image made ready for a search, and what has been computed from it."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_asm.core.arrays import Array, PixelSize
+from napari_asm.core.errors import InputError
+from napari_asm.core.limits import MAX_PLANE_PIXELS
+
+T = TypeVar("T")
+SMALLEST_SIDE = 8
+
+
+def transform(matrix: Array, points: Array) -> Array:
+    """(..., 2) points through a 3 x 3 affine matrix on (row, col, 1)."""
+    return points @ matrix[:2, :2].T + matrix[:2, 2]
+
+
+def affine(factor: complex, shift: complex) -> Array:
+    """The matrix of the similarity `factor z + shift`."""
+    return np.array([[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag], [0, 0, 1]])
+
+
+def scaling(row_step: float, col_step: float) -> Array:
+    """The matrix from a resized image, whose pixels are the given steps apart, to its source."""
+    return np.array([[row_step, 0, (row_step - 1) / 2], [0, col_step, (col_step - 1) / 2], [0, 0, 1]])
+
+
+@dataclass(frozen=True, eq=False)
+class PreparedImage:
+    """A grey image on square pixels. `to_input` takes its coordinates to those of the image that the user gave."""
+
+    raw: Array
+    to_input: Array
+    input_shape: tuple[int, int]
+    _cache: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.raw.shape[0], self.raw.shape[1]
+
+    @cached_property
+    def from_input(self) -> Array:
+        return np.linalg.inv(self.to_input)
+
+    @property
+    def pixel_width(self) -> float:
+        """The width of one of these pixels in the input's pixels."""
+        return float(np.sqrt(abs(np.linalg.det(self.to_input[:2, :2]))))
+
+    @cached_property
+    def is_flat(self) -> bool:
+        return bool(self.raw.flat[0] == self.raw.flat[self.raw.size // 2] and self.raw.min() == self.raw.max())
+
+    @cached_property
+    def pixels(self) -> Array:
+        """float32, stretched so that the 0.5th and 99.5th percentiles are 0 and 1: bit depth does not matter."""
+        stride = max(1, int(np.sqrt(self.raw.size) / 128))
+        sample = np.sort(self.raw[::stride, ::stride].astype(np.float32), axis=None)
+        low, high = sample[len(sample) // 200], sample[-1 - len(sample) // 200]
+        if high <= low:
+            low, high = np.float32(self.raw.min()), np.float32(self.raw.max())
+        return (self.raw.astype(np.float32) - low) / (high - low if high > low else np.float32(1))
+
+    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """`compute()`, run only the first time that `key` is asked for."""
+        if key not in self._cache:
+            self._cache[key] = compute()
+        return self._cache[key]
+
+    def halved(self, times: int) -> Array:
+        """Level `times` of a pyramid of 2 x 2 means, in the raw type; see `scaling` for its coordinates."""
+        if times == 0:
+            return self.raw
+
+        def compute() -> Array:
+            finer = self.halved(times - 1)
+            if min(finer.shape) < 2:
+                return finer
+            return cv2.resize(finer, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+
+        return self.cached(("halved", times), compute)
+
+    def warp(self, matrix: Array, shape: tuple[int, int]) -> Array:
+        """A float32 image of `shape` whose pixel p is this image at `matrix` p, without aliasing; edges continue."""
+        step = np.sqrt(abs(np.linalg.det(matrix[:2, :2])))
+        times = int(np.clip(np.floor(np.log2(step) + 0.35), 0, np.log2(min(self.shape))))
+        source = self.cached(("float", times), lambda: np.asarray(self.halved(times), np.float32))
+        to_source = np.linalg.solve(scaling(2**times, 2**times), matrix)[[1, 0]][:, [1, 0, 2]]
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(source, to_source, shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
+
+    def view(self, matrix: Array, shape: tuple[int, int]) -> "PreparedImage":
+        """`warp` as a prepared image that still knows its way back to the input."""
+        return PreparedImage(self.warp(matrix, shape), self.to_input @ matrix, self.input_shape)
+
+
+def as_pixel_size(pixel_size: float | PixelSize | None) -> PixelSize | None:
+    """One number or a (row, col) pair as a checked pair."""
+    if pixel_size is None:
+        return None
+    sizes = np.ravel(np.asarray(pixel_size, float))
+    if len(sizes) not in (1, 2) or not (np.isfinite(sizes) & (sizes > 0)).all() or sizes.max() > 50 * sizes.min():
+        raise InputError(f"the pixel size must be one positive number or two of similar size, not {pixel_size}")
+    return float(sizes[0]), float(sizes[-1])
+
+
+def to_grey(image: ArrayLike) -> Array:
+    """One plane, grey or colour (last axis), as a finite 2-D array of a type that OpenCV takes."""
+    array = np.asarray(image)
+    if array.dtype.kind not in "buif" or not (array.ndim == 2 or (array.ndim == 3 and 1 <= array.shape[2] <= 4)):
+        raise InputError(f"expected one 2-D grey or colour image, got an array of {array.dtype}, shape {array.shape}")
+    if min(array.shape[:2]) < SMALLEST_SIDE or array.shape[0] * array.shape[1] > MAX_PLANE_PIXELS:
+        raise InputError(
+            f"the image is {array.shape[1]} x {array.shape[0]} pixels; it needs {SMALLEST_SIDE} a side "
+            f"and at most {MAX_PLANE_PIXELS:,} in all"
+        )
+    if array.ndim == 3 and array.shape[2] < 3:
+        array = array[..., 0]
+    if array.dtype not in (np.uint8, np.uint16):
+        with np.errstate(over="ignore"):
+            array = array.astype(np.float32)
+    array = np.ascontiguousarray(array)
+    if array.ndim == 3:
+        array = cv2.cvtColor(array, cv2.COLOR_RGB2GRAY if array.shape[2] == 3 else cv2.COLOR_RGBA2GRAY)
+    if array.dtype == np.float32 and not (finite := np.isfinite(array)).all():
+        array = np.where(finite, array, array[finite].min() if finite.any() else np.float32(0))
+    return array
+
+
+def prepare(image: ArrayLike | PreparedImage, pixel_size: float | PixelSize | None = None) -> PreparedImage:
+    """The image in grey on square pixels, stretched along its coarser axis if need be."""
+    if isinstance(image, PreparedImage):
+        return image
+    grey, size = to_grey(image), as_pixel_size(pixel_size) or (1.0, 1.0)
+    rows, cols = grey.shape
+    new_rows, new_cols = round(rows * size[0] / min(size)), round(cols * size[1] / min(size))
+    if (new_rows, new_cols) != (rows, cols):
+        grey = cv2.resize(grey.astype(np.float32), (new_cols, new_rows), interpolation=cv2.INTER_LINEAR)
+    return PreparedImage(grey, scaling(rows / new_rows, cols / new_cols), (rows, cols))

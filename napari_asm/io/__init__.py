@@ -1,0 +1,1 @@
+"""Projects, model files, images and annotation formats on disk."""

@@ -1,0 +1,73 @@
+"""A case, and how it names its image."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Literal
+
+from napari_asm.core.annotation import Annotation
+from napari_asm.core.arrays import PixelSize
+from napari_asm.io.files import explained
+
+Status = Literal["empty", "proposed", "accepted"]
+MAIN_OBSERVER = "main"
+"""The observer whose annotations train. Others are there to be compared with."""
+
+
+@dataclass(frozen=True)
+class ImageRef:
+    """Where an image is, from the project folder and from the root, and a fingerprint of its bytes."""
+
+    relative: str
+    absolute: str
+    fingerprint: str
+
+    @classmethod
+    def to(cls, image: Path, project: Path) -> "ImageRef":
+        image = image.resolve()
+        try:
+            relative = Path(os.path.relpath(image, project.resolve())).as_posix()
+        except ValueError:  # on another Windows drive
+            relative = image.as_posix()
+        return cls(relative, image.as_posix(), fingerprint(image))
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One specimen on one image, or on the plane of a stack at index `plane`.
+
+    `pixel_size` is in `unit`. `revision` names the saved version that this one was read from.
+    """
+
+    id: str
+    image: ImageRef
+    plane: tuple[int, ...] = ()
+    pixel_size: PixelSize | None = None
+    unit: str | None = None
+    subject: str | None = None
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    annotations: Mapping[str, Annotation] = field(default_factory=dict)
+    status: Status = "empty"
+    revision: str = ""
+
+    @property
+    def annotation(self) -> Annotation | None:
+        """The main observer's annotation."""
+        return self.annotations.get(MAIN_OBSERVER)
+
+    def annotated(self, annotation: Annotation, status: Status, observer: str = MAIN_OBSERVER) -> "Case":
+        """A copy with that observer's annotation replaced."""
+        return replace(self, annotations={**self.annotations, observer: annotation}, status=status)
+
+
+def fingerprint(path: Path) -> str:
+    """A hash of a file's bytes, or of those of the visible files in a series folder."""
+    with explained(path, "read"):
+        files = [p for p in path.iterdir() if p.is_file() and not p.name.startswith(".")] if path.is_dir() else [path]
+        digests = []
+        for name in files:
+            with name.open("rb") as file:
+                digests.append(hashlib.file_digest(file, "sha256").digest())
+    return hashlib.sha256(b"".join(sorted(digests))).hexdigest()[:32]

@@ -1,0 +1,62 @@
+"""Writing files so that a crash never leaves half of one, and naming them safely."""
+
+import os
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from napari_asm.core.errors import InputError
+from napari_asm.core.limits import MAX_TEXT_BYTES
+
+PathLike = str | os.PathLike[str]
+
+
+@contextmanager
+def explained(path: Path, action: str) -> Iterator[None]:
+    """Turn the operating system's refusal (full disk, no permission, no such file) into an `InputError`."""
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: cannot {action}: {error.strerror or error}") from error
+
+
+@contextmanager
+def atomic_path(path: Path, *, durable: bool = True) -> Iterator[Path]:
+    """A hidden temporary path with the same ending, which replaces `path` when the block ends without an error.
+
+    `durable` also survives a power cut. Leave it off for results that can be computed again.
+    """
+    temporary = path.with_name(f".{uuid.uuid4().hex[:12]}-{path.name[-100:]}")
+    try:
+        with explained(path, "write"):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield temporary
+            if durable:
+                with temporary.open("rb+") as file:
+                    os.fsync(file.fileno())
+            temporary.replace(path)
+    except BaseException:
+        with suppress(OSError):
+            temporary.unlink()
+        raise
+
+
+def write_atomic(path: Path, content: bytes | str, *, durable: bool = True) -> None:
+    """Write bytes, or text as UTF-8, whole or not at all."""
+    with atomic_path(path, durable=durable) as temporary:
+        temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def read_limited(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
+    """A file's bytes, unless it is larger than `limit`."""
+    with explained(path, "read"):
+        if path.stat().st_size > limit:
+            raise InputError(f"{path}: larger than the limit of {limit // 2**20} MB")
+        return path.read_bytes()
+
+
+def safe_name(text: str) -> str:
+    """`text` with the characters that some file system forbids replaced, as one file name."""
+    return re.sub(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$', "_", text) or "_"

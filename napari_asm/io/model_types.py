@@ -1,0 +1,12 @@
+"""The only classes that a model file can hold: the name in the file, and the dataclass under `napari_asm.core`.
+
+The names and the fields are the format. A class can move freely; changing a field needs a migration.
+"""
+
+STORED_TYPES = {
+    "model": "model:Model",
+    "template": "template:Template",
+    "part": "template:Part",
+    "pose": "alignment:Pose",
+    "shape-model": "shape_model:ShapeModel",
+}
