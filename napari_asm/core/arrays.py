@@ -1,4 +1,4 @@
-"""Array types. A shape is an (n_landmarks, 2) array in (row, col), with integers at pixel centres and NaN if missing."""
+"""Array types. A shape is (n_landmarks, 2) in (row, col), with integers at pixel centres and NaN if missing."""
 
 from typing import Any
 
