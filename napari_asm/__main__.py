@@ -1,0 +1,4 @@
+from napari_asm.cli import main
+
+if __name__ == "__main__":
+    main()

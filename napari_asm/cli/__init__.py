@@ -1,0 +1,71 @@
+"""The command line: arguments in, a workflow called, text out.
+
+A command's module imports only typer at its top, and its workflow inside the command, so that `--help` is quick.
+"""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from napari_asm import __version__
+from napari_asm.cli import workbench
+from napari_asm.cli.console import examples, say
+from napari_asm.core.errors import Cancelled, InputError
+
+INTERRUPTED = 130
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+@app.callback(
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog=examples(
+        "napari-asm demo -o demo",
+        "napari-asm import images landmarks -o lungs",
+        "napari-asm train lungs -o lungs.asm",
+        "napari-asm segment lungs.asm new_images -o results",
+    ),
+)
+def root(
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
+) -> None:
+    """Learn to outline a structure from a handful of examples. With no command, open the workbench in napari."""
+    if version:
+        print(f"napari-asm {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        workbench.start(None)
+
+
+app.command("open", epilog=workbench.EXAMPLES)(workbench.open_workbench)
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status. A user's mistake gives one line, not a traceback."""
+    try:
+        app(list(arguments), prog_name="napari-asm")
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:  # typer's answer to Ctrl-C
+            return _fail("Interrupted. Everything saved so far is whole.", INTERRUPTED)
+        return int(stop.code or 0)
+    except (KeyboardInterrupt, Cancelled):
+        return _fail("Interrupted. Everything saved so far is whole.", INTERRUPTED)
+    except InputError as error:
+        return _fail(f"Error: {error}")
+    except OSError as error:
+        return _fail(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
+    except MemoryError:
+        return _fail("Error: out of memory. Close other programs, or use smaller images or fewer --jobs.")
+    return 0
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))
+
+
+def _fail(message: str, status: int = 1) -> int:
+    say(" ".join(message.splitlines()), error=True)
+    return status
