@@ -1,5 +1,7 @@
 """Similarity transforms and Procrustes analysis."""
 
+import cmath
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,9 +20,14 @@ class Pose:
     scale: float = 1.0
     angle: float = 0.0
 
+    @classmethod
+    def from_complex(cls, factor: complex, shift: complex) -> "Pose":
+        """The pose `factor z + shift`."""
+        return cls((float(shift.real), float(shift.imag)), float(abs(factor)), math.degrees(cmath.phase(factor)))
+
     @property
     def factor(self) -> complex:
-        return complex(self.scale * np.exp(1j * np.radians(self.angle)))
+        return cmath.rect(self.scale, math.radians(self.angle))
 
     def apply(self, points: Array) -> Array:
         return from_complex(self.factor * to_complex(points) + complex(*self.centre))
@@ -44,8 +51,8 @@ def similarity(source: Array, target: Array, weights: Array | None = None) -> tu
 
 def best_pose(source: Array, target: Array, weights: Array | None = None) -> Pose:
     """The pose that takes `source` nearest to `target` in weighted least squares."""
-    factor, shift = (complex(value[0]) for value in similarity(to_complex(source), to_complex(target), weights))
-    return Pose((shift.real, shift.imag), abs(factor), float(np.degrees(np.angle(factor))))
+    factor, shift = similarity(to_complex(source), to_complex(target), weights)
+    return Pose.from_complex(factor[0], shift[0])
 
 
 def rms_radius(shapes: Array) -> Array:

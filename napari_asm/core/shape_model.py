@@ -1,16 +1,19 @@
 """The point distribution model (van Ginneken 2002, section II-A; Behiels 1999, section 2)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
-from napari_asm.core.alignment import Pose, best_pose, generalised_procrustes, stability_weights
-from napari_asm.core.arrays import Array
+from napari_asm.core.alignment import Pose, best_pose, generalised_procrustes, similarity, stability_weights
+from napari_asm.core.arrays import Array, from_complex, to_complex
 
 Bound = Literal["box", "ellipsoid", "soft"]
 TANGENT_WEIGHT = 0.01
 """The weight left on moves along the contour when fitting along the normals: enough to keep the fit determined."""
+SOFT_PENALTY = 3.0
+"""The soft bound adds this many times the squared excess over the box to the squared distance from the target."""
+MAX_ROUNDS, SETTLED, SMALLEST_SCALE = 20, 1e-2, 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,82 +44,110 @@ class ShapeModel:
         """The mean shape in the images' coordinates: where a search starts."""
         return self.mean_pose.apply(self.mean)
 
+    def enlarged(self, factor: float) -> "ShapeModel":
+        """The same model for images with `factor` times as many pixels along a side."""
+        row, col = (factor * value + (factor - 1) / 2 for value in self.mean_pose.centre)
+        return replace(
+            self,
+            mean=self.mean * factor + (0 if self.aligned else (factor - 1) / 2),
+            variances=self.variances * factor**2,
+            total_variance=self.total_variance * factor**2,
+            mean_pose=Pose((row, col)) if self.aligned else self.mean_pose,
+        )
+
     def instance(self, scores: Array) -> Array:
         """The shape with the given scores on the first modes (eq. 4), in the model's frame."""
-        return self.mean + np.tensordot(scores, self.modes[: len(scores)], 1)
+        return self.mean + (scores @ self._basis(len(scores))).reshape(-1, 2)
 
     def bounded(self, scores: Array) -> Array:
-        """The scores held within a box or an ellipsoid of `max_deviations` standard deviations."""
+        """The scores held to `max_deviations` standard deviations: in a box, in an ellipsoid, or by a penalty."""
         limits = self.max_deviations * np.sqrt(self.variances[: len(scores)])
-        if self.bound == "box":
-            return np.clip(scores, -limits, limits)
         if self.bound == "ellipsoid":
             return scores / max(float(np.linalg.norm(scores / np.maximum(limits, 1e-300))), 1.0)
-        return scores
+        inside = np.minimum(np.maximum(scores, -limits), limits)
+        return inside if self.bound == "box" else inside + (scores - inside) / (1 + SOFT_PENALTY)
 
     def parameters(
         self, target: Array, *, weights: Array | None = None, normals: Array | None = None, n_modes: int | None = None
     ) -> tuple[Pose, Array]:
         """The pose and bounded scores that fit `target` best (eq. 5), on the first `n_modes` modes.
 
-        `weights` is the confidence in each point. With `normals`, only distances along them count (section III).
+        `weights` is the confidence in each point. With `normals`, only distances along them count (section III);
+        a point whose normal is zero counts in both directions.
         """
         n_modes = self.n_modes if n_modes is None else min(n_modes, self.n_modes)
+        if weights is not None or normals is not None:
+            return self._weighted_parameters(target, n_modes, weights, normals)
+        basis, scores = self._basis(n_modes), np.zeros(n_modes)
         if not self.aligned:
-            return Pose(), self.bounded(self._scores(target, n_modes, weights, normals))
-        pose_weights = self.alignment_weights if weights is None else self.alignment_weights * weights
-        scores = np.zeros(n_modes)
-        for _ in range(20):
-            pose = best_pose(self.instance(scores), target, pose_weights)
-            if pose.scale < 1e-9:
-                return pose, scores
-            local = pose.undo(target)
-            if self.tangent and (along_mean := np.vdot(local, self.mean)) > 0:
-                local *= np.vdot(self.mean, self.mean) / along_mean
-            turned = None if normals is None else Pose(angle=pose.angle).undo(normals)
-            previous, scores = scores, self.bounded(self._scores(local, n_modes, weights, turned))
-            if np.abs(scores - previous).max(initial=0) < 1e-2:
+            return Pose(), self.bounded(basis @ (target - self.mean).ravel())
+        goal, mean = to_complex(target), to_complex(self.mean)
+        factor, shift = similarity(mean, goal, self.alignment_weights)
+        for _ in range(MAX_ROUNDS if abs(factor[0]) > SMALLEST_SCALE else 0):
+            local = (goal - shift) / factor
+            if self.tangent and (along_mean := np.vdot(local, mean).real) > 0:
+                local *= np.vdot(mean, mean).real / along_mean
+            previous, scores = scores, self.bounded(basis @ (local - mean).view(float))
+            factor, shift = similarity(mean + (scores @ basis).view(complex), goal, self.alignment_weights)
+            if np.abs(scores - previous).max(initial=0) < SETTLED:
                 break
-        instance = self.instance(scores)
-        pose = best_pose(instance, target, pose_weights)
-        return pose if normals is None else _pose_along_normals(pose.apply(instance), instance, target, normals), scores
+        return Pose.from_complex(factor[0], shift[0]), scores
 
     def fit(
         self, target: Array, *, weights: Array | None = None, normals: Array | None = None, n_modes: int | None = None
     ) -> Array:
         """The allowed shape nearest to `target`; see `parameters`."""
         pose, scores = self.parameters(target, weights=weights, normals=normals, n_modes=n_modes)
-        return pose.apply(self.instance(scores))
+        return pose.apply(self.instance(scores)) if self.aligned else self.instance(scores)
 
-    def _scores(self, target: Array, n_modes: int, weights: Array | None, normals: Array | None) -> Array:
-        modes, residual = self.modes[:n_modes], target - self.mean
-        if weights is None and normals is None and self.bound != "soft":
-            return np.tensordot(modes, residual, 2)
-        # The soft bound is a Gaussian prior of `max_deviations` standard deviations, against noise as large as
-        # the smallest mode kept.
-        variances = self.variances[:n_modes]
-        penalty = self.variances.min(initial=np.inf) / (self.max_deviations**2 * variances + 1e-300)
-        return _least_squares(modes, residual, weights, normals, penalty if self.bound == "soft" else 0 * variances)
+    def _basis(self, n_modes: int) -> Array:
+        return self.modes[:n_modes].reshape(n_modes, self.mean.size)
+
+    def _weighted_parameters(
+        self, target: Array, n_modes: int, weights: Array | None, normals: Array | None
+    ) -> tuple[Pose, Array]:
+        """Weights couple the modes to the pose, so both are solved for together, by Gauss-Newton steps."""
+        modes, scores = self.modes[:n_modes], np.zeros(n_modes)
+        if not self.aligned:
+            return Pose(), self.bounded(_least_squares(modes, target - self.mean, weights, normals))
+        weights = self.alignment_weights if weights is None else self.alignment_weights * weights
+        pose = best_pose(self.mean, target, weights)
+        for _ in range(MAX_ROUNDS):
+            if pose.scale < SMALLEST_SCALE:
+                break
+            basis = np.concatenate(
+                [from_complex(pose.factor * to_complex(modes)), _pose_basis(pose.apply(self.instance(scores)))]
+            )
+            solved = _least_squares(basis, target - pose.apply(self.mean), weights, normals)
+            previous, scores = scores, self.bounded(solved[:n_modes])
+            instance = self.instance(scores)
+            placed = pose.apply(instance)
+            moves = _pose_basis(placed)
+            placed = placed + np.tensordot(_least_squares(moves, target - placed, weights, normals), moves, 1)
+            pose = best_pose(instance, placed)
+            if np.abs(scores - previous).max(initial=0) < SETTLED:
+                break
+        return pose, scores
 
 
-def _least_squares(basis: Array, residual: Array, weights: Array | None, normals: Array | None, ridge: Array) -> Array:
+def _least_squares(basis: Array, residual: Array, weights: Array | None, normals: Array | None) -> Array:
     """The coefficients of (k, n, 2) `basis` that explain `residual`, with points and directions weighted."""
     weighted = basis
     if normals is not None:
-        across = (basis * normals).sum(-1, keepdims=True) * normals
+        across = np.einsum("knd,nd->kn", basis, normals)[..., None] * normals
         weighted = across + np.where(normals.any(axis=1), TANGENT_WEIGHT, 1.0)[:, None] * (basis - across)
     if weights is not None:
         weighted = weighted * (weights / weights.mean())[:, None]
-    gram = np.tensordot(weighted, basis, ((1, 2), (1, 2))) + np.diag(ridge + 1e-10)
-    return np.linalg.solve(gram, np.tensordot(weighted, residual, 2))
+    rows = weighted.reshape(len(basis), residual.size)
+    gram = rows @ basis.reshape(rows.shape).T + 1e-9 * np.eye(len(basis))
+    return np.linalg.solve(gram, rows @ residual.ravel())
 
 
-def _pose_along_normals(placed: Array, instance: Array, target: Array, normals: Array) -> Pose:
-    centred = placed - placed.mean(axis=0)
-    ones = np.ones_like(placed)
-    basis = np.stack([centred, centred[:, ::-1] * (-1, 1), ones * (1, 0), ones * (0, 1)])
-    step = _least_squares(basis, target - placed, None, normals, np.zeros(4))
-    return best_pose(instance, placed + np.tensordot(step, basis, 1))
+def _pose_basis(shape: Array) -> Array:
+    """The (4, n, 2) moves that scale, turn and shift a shape."""
+    centred = to_complex(shape - shape.mean(axis=0))
+    ones = np.ones_like(centred)
+    return from_complex(np.array([centred, 1j * centred, ones, 1j * ones]))
 
 
 def build_shape_model(
@@ -124,19 +155,21 @@ def build_shape_model(
     *,
     align: bool = True,
     explained_variance: float = 0.98,
+    n_modes: int | None = None,
     weighted_alignment: bool = False,
     tangent: bool = False,
     bound: Bound = "box",
     max_deviations: float = 2.0,
 ) -> ShapeModel:
-    """Principal components of complete (n_shapes, n, 2) shapes (eqs. 2, 3 and 6)."""
+    """Principal components of complete (n_shapes, n, 2) shapes (eqs. 2, 3 and 6). `n_modes` overrides eq. 6."""
     weights = stability_weights(shapes) if align and weighted_alignment else np.ones(shapes.shape[1])
     framed = generalised_procrustes(shapes, weights, tangent) if align else shapes
     mean = framed.mean(axis=0)
     _, singular, modes = np.linalg.svd((framed - mean).reshape(len(shapes), -1), full_matrices=False)
     variances = singular**2 / max(len(shapes) - 1, 1)
     real = int((variances > 1e-12 * max(variances[0], 1.0)).sum())
-    n_modes = min(int(np.searchsorted(np.cumsum(variances), explained_variance * variances.sum())) + 1, real)
+    needed = int(np.searchsorted(np.cumsum(variances), explained_variance * variances.sum())) + 1
+    n_modes = min(needed if n_modes is None else n_modes, real)
     row, col = shapes.mean(axis=(0, 1)).tolist()
     return ShapeModel(
         mean=mean,

@@ -9,4 +9,11 @@ STORED_TYPES = {
     "part": "template:Part",
     "pose": "alignment:Pose",
     "shape-model": "shape_model:ShapeModel",
+    "canvas": "papers.frame:Canvas",
+    "frame": "papers.frame:Frame",
+    "level": "papers.level:Level",
+    "search-rules": "papers.level:SearchRules",
+    "gaussians": "papers.mahalanobis:Gaussians",
+    "profile-model": "papers.profiles:ProfileModel",
+    "strongest-edge": "papers.profiles:StrongestEdge",
 }
