@@ -1,5 +1,7 @@
 """The minimum-cost path through the candidate positions along the normals (Behiels 1999, section 4.2)."""
 
+from functools import lru_cache
+
 import numba
 import numpy as np
 
@@ -7,50 +9,57 @@ from napari_asm.core.arrays import Array
 
 
 @numba.njit(cache=True, nogil=True)
-def _chain(costs: Array, penalty: Array, first: int, path: Array) -> float:
-    """Fill `path` with the cheapest chain; if `first` is not negative it starts there and returns there."""
+def _sweep(costs: Array, penalty: Array, total: Array) -> None:
+    """Given its last row, fill `total` with the cost of the cheapest chain from each point and position to the end."""
     n_points, n_positions = costs.shape
-    back = np.empty((n_points, n_positions), np.int64)
-    total = np.empty((n_points, n_positions))
-    for here in range(n_positions):
-        total[0, here] = costs[0, here] if first < 0 or here == first else np.inf
-    for point in range(1, n_points):
+    for point in range(n_points - 2, -1, -1):
         for here in range(n_positions):
-            best, source = np.inf, here
-            for before in range(n_positions):
-                value = total[point - 1, before] + penalty[here, before]
-                if value < best:
-                    best, source = value, before
-            total[point, here], back[point, here] = best + costs[point, here], source
-    best, last = np.inf, 0
-    for here in range(n_positions):
-        value = total[n_points - 1, here] + (penalty[here, first] if first >= 0 else 0.0)
-        if value < best:
-            best, last = value, here
-    for point in range(n_points - 1, -1, -1):
-        path[point] = last
-        last = back[point, last]
-    return best
+            total[point, here] = np.inf
+        for after in range(n_positions):
+            rest = total[point + 1, after]
+            for here in range(n_positions):
+                value = rest + penalty[after, here] + costs[point, here]
+                total[point, here] = value if value < total[point, here] else total[point, here]
+
+
+@numba.njit(cache=True, nogil=True)
+def _trace(total: Array, penalty: Array, first: int, path: Array) -> None:
+    """Fill `path` with the cheapest chain that starts at `first`."""
+    path[0] = first
+    for point in range(1, len(total)):
+        best = np.inf
+        for here in range(total.shape[1]):
+            value = total[point, here] + penalty[path[point - 1], here]
+            if value < best:
+                best, path[point] = value, here
+
+
+@lru_cache(maxsize=16)
+def _jumps(n_positions: int, power: float) -> Array:
+    positions = np.arange(n_positions, dtype=float)
+    return np.abs(positions[:, None] - positions) ** power
 
 
 def min_cost_path(costs: Array, alpha: float, closed: bool, power: float = 1.0) -> Array:
     """One position per row of `costs` that minimises their sum plus `alpha |x_i - x_(i-1)| ** power` (eq. 3).
 
-    On a closed contour the last point is joined to the first, and the result is still exact: every position of
-    the first point is tried, unless the cheapest open chain from it already costs too much.
+    An infinite cost forbids a position. On a closed contour the last point is joined to the first, and the result
+    is still exact: every position of the first point is tried, unless the open chain from it already costs too much.
     """
     costs = np.ascontiguousarray(costs, dtype=float)
-    positions = np.arange(costs.shape[1])
-    penalty = alpha * np.abs(positions[:, None] - positions).astype(float) ** power
-    path = np.empty(len(costs), np.int64)
+    penalty, total, path = alpha * _jumps(costs.shape[1], power), costs.copy(), np.zeros(len(costs), np.int64)
+    _sweep(costs, penalty, total)
+    _trace(total, penalty, int(total[0].argmin()), path)
     if not closed:
-        _chain(costs, penalty, -1, path)
         return path
-    bounds = costs[0] + _chain(costs[1:], penalty, -1, path) if len(costs) > 1 else costs[0]
-    best, trial = np.inf, path.copy()
+    bounds = total[0].copy()
+    best = bounds[path[0]] + penalty[path[0], path[-1]]
     for first in np.argsort(bounds, kind="stable").tolist():
         if bounds[first] >= best:
             break
-        if (total := _chain(costs, penalty, first, trial)) < best:
-            best, path = total, trial.copy()
+        total[-1] = costs[-1] + penalty[first]
+        _sweep(costs, penalty, total)
+        if total[0, first] < best:
+            best = total[0, first]
+            _trace(total, penalty, first, path)
     return path

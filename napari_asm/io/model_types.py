@@ -15,5 +15,7 @@ STORED_TYPES = {
     "search-rules": "papers.level:SearchRules",
     "gaussians": "papers.mahalanobis:Gaussians",
     "profile-model": "papers.profiles:ProfileModel",
+    "feature-bank": "papers.features:FeatureBank",
+    "classifiers": "papers.classifiers:Classifiers",
     "strongest-edge": "papers.profiles:StrongestEdge",
 }

@@ -13,8 +13,9 @@ from napari_asm.core.papers.frame import Frame
 from napari_asm.core.papers.framed import FramedSet, frame_examples
 from napari_asm.core.papers.level import Level, SearchRules
 from napari_asm.core.papers.mahalanobis import learn_gaussians
+from napari_asm.core.papers.optimal import learn_classifiers
 from napari_asm.core.papers.profiles import ProfileModel, StrongestEdge, level_blur, make_profiles, sample_grey
-from napari_asm.core.papers.settings import PaperSettings, ProfileSettings
+from napari_asm.core.papers.settings import OptimalFeatureSettings, PaperSettings, ProfileSettings
 from napari_asm.core.progress import Progress, portion
 from napari_asm.core.search import Stage
 from napari_asm.core.shape_model import ShapeModel, build_shape_model
@@ -39,6 +40,12 @@ def train_profiles(data: TrainingSet, settings: ProfileSettings, progress: Progr
     profiles = make_profiles(grey, settings.profile, half_length)[..., 0, :]
     gaussians = [learn_gaussians(profiles[level], framed.seen, settings.profile_modes) for level in levels]
     return _assemble(framed, settings, [ProfileModel(settings.profile, level_blur(n), gaussians[n]) for n in levels])
+
+
+def train_optimal_features(data: TrainingSet, settings: OptimalFeatureSettings, progress: Progress) -> Trained:
+    """A nearest-neighbour classifier on selected features per landmark and level."""
+    framed = frame_examples(data, settings.reduction, portion(progress, 0, 0.05))
+    return _assemble(framed, settings, learn_classifiers(framed, settings, portion(progress, 0.05, 0.99)))
 
 
 def _assemble(framed: FramedSet, settings: PaperSettings, appearances: Sequence[Appearance]) -> Trained:

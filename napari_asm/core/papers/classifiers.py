@@ -1,0 +1,85 @@
+"""The appearance model with optimal features (van Ginneken 2002, section IV)."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from napari_asm.core.arrays import Array
+from napari_asm.core.image import PreparedImage
+from napari_asm.core.papers.appearance import Learned
+from napari_asm.core.papers.features import FeatureBank
+from napari_asm.core.papers.knn import classify, to_blocks
+from napari_asm.core.papers.lanes import N_LANES
+from napari_asm.core.papers.mahalanobis import Gaussians
+from napari_asm.core.papers.profiles import runs
+
+MAX_NEIGHBOURS = 25
+
+
+def step_costs(inside: Array, half_length: int) -> Array:
+    """Eq. 9 at each position along (..., n) probabilities: their distance from 0 before it and 1 from it on."""
+    return inside @ _step_signs(inside.shape[-1], half_length) + (half_length + 1)
+
+
+@lru_cache
+def _step_signs(n_points: int, half_length: int) -> Array:
+    return runs(np.eye(n_points), 2 * half_length + 1) @ np.repeat([1, -1], [half_length, half_length + 1])
+
+
+@dataclass(frozen=True, eq=False)
+class Classifiers:
+    """One nearest-neighbour classifier per probe, stacked and padded.
+
+    `features`, `centres` and `spreads` are (n_probes, width), with feature -1 in an unused slot. `samples`
+    (n_probes, n, width) are standardised, and the first `n_samples` of them and of `labels` are in use. With
+    `gaussians`, the probabilities along a probe are compared with their learned profile instead of a step.
+    """
+
+    bank: FeatureBank
+    features: Array
+    centres: Array
+    spreads: Array
+    samples: Array
+    labels: Array
+    n_samples: Array
+    n_neighbours: int
+    half_length: int
+    gaussians: Gaussians | None
+
+    def __post_init__(self) -> None:
+        """The kernels check no bounds, so a damaged model file must be caught here."""
+        n_probes, n_samples, width = self.samples.shape
+        if not (
+            self.features.shape == self.centres.shape == self.spreads.shape == (n_probes, width)
+            and (self.labels.shape, self.n_samples.shape) == ((n_probes, n_samples), (n_probes,))
+            and (self.samples.dtype, self.labels.dtype, self.samples.flags.c_contiguous) == (np.float32, np.uint8, True)
+            and self.features.dtype == self.n_samples.dtype == np.int64
+            and self.features.max() < len(self.bank.names)
+            and self.n_samples.max() <= n_samples
+            and 1 <= self.n_neighbours <= MAX_NEIGHBOURS
+        ):
+            raise ValueError("a classifier's arrays do not agree")
+
+    def inside(self, image: PreparedImage, points: Array) -> Array:
+        """The probability that each of the (n_probes, n, 2) points is inside."""
+        if len(points) != len(self.samples):
+            raise ValueError("the classifiers belong to another template")
+        values = self.bank.sample(image, points, self.features)
+        queries = to_blocks((values - self.centres[..., None]) / self.spreads[..., None])
+        shares, widths = np.empty((*queries.shape[:2], N_LANES), np.float32), (self.features >= 0).sum(axis=1)
+        classify(self.samples, self.labels, self.n_samples, widths, queries, (0,) * self.n_neighbours, shares)
+        return shares.reshape(len(points), -1)[:, : points.shape[1]]
+
+    def costs(self, image: PreparedImage, points: Array) -> Array:
+        inside = self.inside(image, points)
+        if self.gaussians is None:
+            return step_costs(inside, self.half_length)
+        return self.gaussians.distances(runs(inside, 2 * self.half_length + 1))
+
+    def learned(self, probe: int) -> Learned:
+        names = tuple(self.bank.names[feature] for feature in self.features[probe] if feature >= 0)
+        if self.gaussians is None:
+            step = np.repeat([0.0, 1.0], [self.half_length, self.half_length + 1])
+            return Learned("probability of inside", step, None, names)
+        return Learned("probability of inside", self.gaussians.mean[probe], self.gaussians.spread[probe], names)
