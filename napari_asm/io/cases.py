@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
-from napari_asm.core.annotation import Annotation
+from napari_asm.core.annotation import Annotation, Origin
 from napari_asm.core.arrays import PixelSize
 from napari_asm.io.files import explained
 
@@ -34,6 +34,21 @@ class ImageRef:
         return cls(relative, image.as_posix(), fingerprint(image))
 
 
+@dataclass(frozen=True)
+class Summary:
+    """How far a case has come, without its outlines."""
+
+    status: Status = "empty"
+    origin: Origin | None = None
+    confidence: float | None = None
+    revision: str = ""
+
+    @property
+    def untouched(self) -> bool:
+        """Whether it holds nothing of a person's, so that a model may replace it."""
+        return self.status != "accepted" and self.origin in (None, "proposal")
+
+
 @dataclass(frozen=True, eq=False)
 class Case:
     """One specimen on one image, or on the plane of a stack at index `plane`.
@@ -56,6 +71,11 @@ class Case:
     def annotation(self) -> Annotation | None:
         """The main observer's annotation."""
         return self.annotations.get(MAIN_OBSERVER)
+
+    @property
+    def summary(self) -> Summary:
+        main = self.annotation
+        return Summary(self.status, main.origin if main else None, main.confidence if main else None, self.revision)
 
     def annotated(self, annotation: Annotation, status: Status, observer: str = MAIN_OBSERVER) -> "Case":
         """A copy with that observer's annotation replaced."""

@@ -5,7 +5,7 @@ import re
 import threading
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,23 +15,26 @@ from filelock import FileLock
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
 from napari_asm.core.template import Template
-from napari_asm.io.cases import Case, ImageRef, fingerprint
+from napari_asm.io.cases import MAIN_OBSERVER, Case, ImageRef, Summary, fingerprint
 from napari_asm.io.files import PathLike, atomic_path, explained, safe_name, write_atomic
 from napari_asm.io.images import ImageFile, find_images, read_image
-from napari_asm.io.project_records import AnnotationRecord, CaseEntry, CaseRecord, ProjectRecord, read_record
+from napari_asm.io.project_records import AnnotationRecord, CaseEntry, CaseHead, CaseRecord, ProjectRecord, read_record
 
 INDEX = "project.json"
 LOCK_SECONDS = 30
+Stamp = tuple[int, ...]
 
 
 class Project:
     """An open project. Every change is on disk when its method returns; threads and processes may share it."""
 
-    def __init__(self, path: Path, record: ProjectRecord) -> None:
+    def __init__(self, path: Path) -> None:
         self.path = path
-        self._adopt(record)
-        self._last_image: tuple[tuple[Path, str, int], ImageFile] | None = None
+        self._index_stamp: Stamp | None = None
+        self._last_image: tuple[tuple[Path, str, Stamp], ImageFile] | None = None
         self._threads = threading.RLock()
+        self._heads: dict[str, tuple[Stamp, str, Summary]] = {}
+        self.reload()
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -48,14 +51,44 @@ class Project:
         return list(self._entries)
 
     def reload(self) -> None:
-        """Take up the template and cases that another window has saved."""
-        self._adopt(read_record(self.path / INDEX, ProjectRecord))
+        """Take up the template and cases that another window has saved. Costs nothing if there are none."""
+        with self._threads:
+            if (stamp := _stamp(self.path / INDEX)) != self._index_stamp:
+                self._require_index()
+                self._adopt(read_record(self.path / INDEX, ProjectRecord), stamp)
+
+    def described(self, case_id: str) -> Case:
+        """The case without its annotations, which reads no file."""
+        if case_id not in self._entries:
+            raise InputError(f"{self.path}: there is no case {case_id!r}")
+        return Case(**dict(self._entries[case_id]))
+
+    def cases_on(self, image: ImageRef) -> list[Case]:
+        """The cases, as `described`, on the planes of one image."""
+        return [self.described(entry.id) for entry in self._entries.values() if entry.image.relative == image.relative]
+
+    def summaries(self) -> dict[str, Summary]:
+        """The state of each annotated case. A file is read only if it has changed; a damaged one is left out."""
+        heads = {}
+        for path in self.inside("cases", "").glob("[!.]*.json"):
+            stamp, known = _stamp(path), self._heads.get(path.name)
+            if known and known[0] == stamp:
+                heads[path.name] = known
+                continue
+            with suppress(InputError):
+                head = read_record(path, CaseHead)
+                if path.name == _case_file_name(head.id):
+                    heads[path.name] = stamp, head.id, head.summary()
+        self._heads = heads
+        return {case_id: summary for _, case_id, summary in heads.values() if case_id in self._entries}
+
+    def change_stamp(self) -> Stamp:
+        """A value that differs after anyone has saved anything."""
+        return _stamp(self.path / INDEX) + _stamp(self.path / "cases")
 
     def case(self, case_id: str) -> Case:
         """The case with its annotations as they are on disk now."""
-        if case_id not in self._entries:
-            raise InputError(f"{self.path}: there is no case {case_id!r}")
-        case, saved = Case(**dict(self._entries[case_id])), self._saved(case_id)
+        case, saved = self.described(case_id), self._saved(case_id)
         if saved is None:
             return case
         annotations = {observer: record.restored() for observer, record in saved.annotations.items()}
@@ -64,7 +97,7 @@ class Project:
     def cases(self) -> Iterator[Case]:
         return map(self.case, self.case_ids)
 
-    def set_template(self, template: Template) -> None:
+    def set_template(self, template: Template | None) -> None:
         with self._editing() as record:
             record.template = template
 
@@ -91,10 +124,17 @@ class Project:
     def save_case(self, case: Case) -> Case:
         """Save the annotations and status, and return the case to go on editing.
 
-        If another window saved this case since it was read, that version is kept under `conflicts/`.
+        If a person in another window saved this case since it was read, that version is kept under `conflicts/`.
         """
         with self._locked():
-            return self._write_case(case, displace=self._revision(case.id) != case.revision)
+            return self._write_case(case, displace=self.conflicts_with(case))
+
+    def conflicts_with(self, case: Case) -> bool:
+        """Whether someone has worked on the case since it was read."""
+        head = self._head(case.id)
+        if head is None or head.revision == case.revision:
+            return False
+        return not head.summary().untouched or set(head.annotations) - {MAIN_OBSERVER} != set()
 
     def save_if_unchanged(self, case: Case) -> Case | None:
         """Like `save_case` for background jobs: saves nothing, and returns None, if the case was edited meanwhile."""
@@ -110,7 +150,7 @@ class Project:
 
         pixels = np.ascontiguousarray(pixels)
         digest = hashlib.sha256(pixels.tobytes() + repr((pixels.shape, pixels.dtype)).encode()).hexdigest()[:8]
-        path = self._inside("images", f"{safe_name(name)[:80]}-{digest}.tif")
+        path = self.inside("images", f"{safe_name(name)[:80]}-{digest}.tif")
         if not path.exists():
             with atomic_path(path) as temporary:
                 tifffile.imwrite(temporary, pixels, photometric="rgb" if rgb else "minisblack", compression="zlib")
@@ -153,30 +193,34 @@ class Project:
                 entry.image = found[entry.image.fingerprint]
         return len(moved)
 
-    def _adopt(self, record: ProjectRecord) -> None:
-        self._record, self._entries = record, {entry.id: entry for entry in record.cases}
-
-    def _inside(self, folder: str, name: str) -> Path:
+    def inside(self, folder: str, name: str) -> Path:
+        """The path of a file in one of the project's own folders."""
         if (self.path / folder).is_symlink():
             raise InputError(f"{self.path / folder}: is a link, and a project is kept whole inside its own folder")
         return self.path / folder / name
 
+    def _adopt(self, record: ProjectRecord, stamp: Stamp) -> None:
+        self._record, self._entries, self._index_stamp = record, {entry.id: entry for entry in record.cases}, stamp
+
     def _case_path(self, case_id: str) -> Path:
-        digest = hashlib.sha256(case_id.encode()).hexdigest()[:10]
-        return self._inside("cases", f"{re.sub(r'[^A-Za-z0-9_-]', '_', case_id)[:60]}-{digest}.json")
+        return self.inside("cases", _case_file_name(case_id))
+
+    def _head(self, case_id: str) -> CaseHead | None:
+        path = self._case_path(case_id)
+        return read_record(path, CaseHead) if path.exists() else None
 
     def _saved(self, case_id: str) -> CaseRecord | None:
         path = self._case_path(case_id)
         return read_record(path, CaseRecord) if path.exists() else None
 
     def _revision(self, case_id: str) -> str:
-        saved = self._saved(case_id)
-        return saved.revision if saved else ""
+        head = self._head(case_id)
+        return head.revision if head else ""
 
     def _write_case(self, case: Case, displace: bool) -> Case:
         path = self._case_path(case.id)
         if displace and path.exists():
-            write_atomic(self._inside("conflicts", f"{path.stem}-{uuid.uuid4().hex[:8]}.json"), path.read_bytes())
+            write_atomic(self.inside("conflicts", f"{path.stem}-{uuid.uuid4().hex[:8]}.json"), path.read_bytes())
         if not case.annotations and not path.exists():
             return case
         annotations = {observer: AnnotationRecord.of(value) for observer, value in case.annotations.items()}
@@ -184,11 +228,14 @@ class Project:
         write_atomic(path, record.model_dump_json())
         return replace(case, revision=record.revision)
 
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
+    def _require_index(self) -> None:
         if not (self.path / INDEX).exists():
             raise InputError(f"{self.path}: the project is no longer there; open it from its new place")
-        with self._threads, explained(self.path, "write"), FileLock(self._inside(".lock", ""), timeout=LOCK_SECONDS):
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        self._require_index()
+        with self._threads, explained(self.path, "write"), FileLock(self.inside(".lock", ""), timeout=LOCK_SECONDS):
             yield
 
     @contextmanager
@@ -198,7 +245,7 @@ class Project:
             record = read_record(self.path / INDEX, ProjectRecord)
             yield record
             write_atomic(self.path / INDEX, record.model_dump_json(indent=1))
-            self._adopt(record)
+            self._adopt(record, _stamp(self.path / INDEX))
 
 
 def is_project(path: PathLike) -> bool:
@@ -210,7 +257,7 @@ def open_project(path: PathLike) -> Project:
     folder = Path(path).parent if Path(path).name == INDEX else Path(path)
     if not is_project(folder):
         raise InputError(f"{folder}: not a project, as it has no {INDEX}; make one with `napari-asm import`")
-    return Project(folder.resolve(), read_record(folder / INDEX, ProjectRecord))
+    return Project(folder.resolve())
 
 
 def create_project(path: PathLike, template: Template | None = None) -> Project:
@@ -226,5 +273,14 @@ def _entry(case: Case) -> CaseEntry:
     return CaseEntry(**{name: getattr(case, name) for name in CaseEntry.model_fields})
 
 
-def _stamp(path: Path) -> int:
-    return path.stat().st_mtime_ns if path.exists() else -1
+def _case_file_name(case_id: str) -> str:
+    digest = hashlib.sha256(case_id.encode()).hexdigest()[:10]
+    return f"{re.sub(r'[^A-Za-z0-9_-]', '_', case_id)[:60]}-{digest}.json"
+
+
+def _stamp(path: Path) -> Stamp:
+    try:
+        status = path.stat()
+    except OSError:
+        return ()
+    return status.st_mtime_ns, status.st_size, status.st_ino

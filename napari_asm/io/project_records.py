@@ -12,7 +12,7 @@ from napari_asm.core.errors import InputError
 from napari_asm.core.limits import MAX_CONTOUR_VERTICES, MAX_COORDINATE
 from napari_asm.core.pins import Pin
 from napari_asm.core.template import Template
-from napari_asm.io.cases import ImageRef, Status
+from napari_asm.io.cases import MAIN_OBSERVER, ImageRef, Status, Summary
 from napari_asm.io.files import read_limited
 
 VERSION = 1
@@ -82,6 +82,24 @@ class CaseRecord(Versioned):
     revision: str
     status: Status
     annotations: dict[str, AnnotationRecord]
+
+
+class AnnotationHead(BaseModel):
+    origin: Origin
+    confidence: float | None = None
+
+
+class CaseHead(Versioned):
+    """A file under `cases/`, read without its coordinates."""
+
+    id: str
+    revision: str
+    status: Status
+    annotations: dict[str, AnnotationHead]
+
+    def summary(self) -> Summary:
+        main = self.annotations.get(MAIN_OBSERVER)
+        return Summary(self.status, main.origin if main else None, main.confidence if main else None, self.revision)
 
 
 Record = TypeVar("Record", bound=Versioned)
