@@ -15,6 +15,8 @@ from napari_asm.core.papers.mahalanobis import Gaussians
 from napari_asm.core.papers.profiles import runs
 
 MAX_NEIGHBOURS = 25
+NEAR_TIE = 0.05
+"""What a step away must gain in eq. 9. Without it, landmarks wander where the classifier can only guess."""
 
 
 def step_costs(inside: Array, half_length: int) -> Array:
@@ -72,10 +74,11 @@ class Classifiers:
         return shares.reshape(len(points), -1)[:, : points.shape[1]]
 
     def costs(self, image: PreparedImage, points: Array) -> Array:
-        inside = self.inside(image, points)
-        if self.gaussians is None:
-            return step_costs(inside, self.half_length)
-        return self.gaussians.distances(runs(inside, 2 * self.half_length + 1))
+        if self.gaussians is not None:
+            return self.gaussians.distances(runs(self.inside(image, points), 2 * self.half_length + 1))
+        # Eq. 9 has its step between points -1 and 0. Sampling half a step further in puts it on the landmark.
+        costs = step_costs(self.inside(image, points + (points[:, 1:2] - points[:, :1]) / 2), self.half_length)
+        return costs + NEAR_TIE * np.abs(np.arange(costs.shape[1]) - costs.shape[1] // 2)
 
     def learned(self, probe: int) -> Learned:
         names = tuple(self.bank.names[feature] for feature in self.features[probe] if feature >= 0)

@@ -98,18 +98,14 @@ def _interpolate(values: Array, layout: Array, features: Array, points: Array, o
         for slot, feature in enumerate(features[line]):
             if feature < 0:
                 continue
-            offset, rows, cols, shrink = (
-                layout[feature, 0],
-                layout[feature, 1],
-                layout[feature, 2],
-                1 / layout[feature, 3],
-            )
+            offset, rows, cols, spacing = layout[feature]
+            shrink, last_row, last_col = 1 / spacing, rows - 1.000001, cols - 1.000001
+            right, below = np.uint64(cols > 1), np.uint64(cols if rows > 1 else 0)  # unsigned: no wrap-around test
             for point in range(points.shape[1]):
-                y = min(max(0.0, points[line, point, 0] * shrink), rows - 1.0)
-                x = min(max(0.0, points[line, point, 1] * shrink), cols - 1.0)
+                y = max(0.0, min(last_row, points[line, point, 0] * shrink))
+                x = max(0.0, min(last_col, points[line, point, 1] * shrink))
                 row, col = int(y), int(x)
-                top, right = offset + row * cols + col, min(1, cols - 1 - col)
-                bottom = top + cols * min(1, rows - 1 - row)
-                upper = values[top] + (x - col) * (values[top + right] - values[top])
-                lower = values[bottom] + (x - col) * (values[bottom + right] - values[bottom])
+                at = np.uint64(offset + row * cols + col)
+                upper = values[at] + (x - col) * (values[at + right] - values[at])
+                lower = values[at + below] + (x - col) * (values[at + below + right] - values[at + below])
                 out[line, slot, point] = upper + (y - row) * (lower - upper)

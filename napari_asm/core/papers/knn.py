@@ -82,10 +82,10 @@ def squared_distances(samples: Array, queries: Array, chosen: Array, squares: Ar
 def best_addition(
     samples: Array, labels: Array, queries: Array, truth: Array, squares: Array, errors: Array, slots: Slots
 ) -> tuple[int, Array]:
-    """The feature whose term, added to `squares`, misclassifies the fewest queries, and its probabilities.
+    """The feature whose term, added to `squares`, gives the least squared error, and its probabilities.
 
-    `errors` starts at 0, or at a huge number for a feature that is not on offer. The candidate with the fewest
-    errors so far always gets the next block, so the first to finish is the best and most never come near the end.
+    `errors` starts at 0, or at infinity for a feature that is not on offer. The candidate with the least
+    error so far always gets the next block, so the first to finish is the best and the others stop short.
     """
     nearest = np.empty((len(slots), N_LANES), np.float32)
     shares = np.empty((len(samples), len(queries), N_LANES), np.float32)
@@ -110,5 +110,5 @@ def best_addition(
             store(nearest, slot, smallest[slot])
         _vote(nearest, shares[feature, block])
         for lane in range(min(N_LANES, len(truth) - block * N_LANES)):
-            errors[feature] += (shares[feature, block, lane] > 0.5) != truth[block * N_LANES + lane]
+            errors[feature] += (shares[feature, block, lane] - truth[block * N_LANES + lane]) ** 2
         done[feature] += 1

@@ -22,6 +22,8 @@ from napari_asm.core.threads import map_threads
 
 SELECTION_SAMPLES = 500
 """The most in either half during selection, whose cost is their product. Forty cases fill both."""
+VOTE_WIDTH = 4
+"""The unit of distance, in standard deviations. At 1, exp(-d^2) would leave the vote to the nearest neighbour."""
 SMALLEST_SPREAD = 1e-6
 
 
@@ -94,7 +96,7 @@ def _learn(values: Array, labels: Array, settings: OptimalFeatureSettings) -> _C
     """One classifier, from (n_cases, n_points, n_features) values and the (n_cases, n_grid) labels of the grid."""
     n_grid = labels.shape[1]
     flat = values[:, :n_grid].reshape(labels.size, -1)
-    centre, spread = flat.mean(axis=0), np.maximum(flat.std(axis=0), SMALLEST_SPREAD)
+    centre, spread = flat.mean(axis=0), VOTE_WIDTH * np.maximum(flat.std(axis=0), SMALLEST_SPREAD)
     samples, inside = (flat - centre) / spread, labels.ravel()
     halves = (Labelled(samples[half], inside[half]) for half in split_halves(len(labels), n_grid, settings.seed))
     chosen = select_features(next(halves), next(halves), settings.max_features, settings.n_neighbours)
