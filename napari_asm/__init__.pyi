@@ -15,6 +15,11 @@ from .io.model_file import load_model as load_model
 from .io.model_file import save_model as save_model
 from .io.project import Project as Project
 from .io.project import open_project as open_project
+from .workflows.evaluate import evaluate as evaluate
+from .workflows.evaluation.variants import Variant as Variant
+from .workflows.propose import propose as propose
+from .workflows.review import review_project as review_project
+from .workflows.segment import segment as segment
 from .workflows.train import train as train
 
 __version__: str

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from napari_asm import __version__
-from napari_asm.cli import workbench
+from napari_asm.cli import demo, evaluate, relink, segment, train, workbench
 from napari_asm.cli.console import examples, say
 from napari_asm.core.errors import Cancelled, InputError
 
@@ -41,6 +41,12 @@ def root(
 
 
 app.command("open", epilog=workbench.EXAMPLES)(workbench.open_workbench)
+app.command("demo", epilog=demo.EXAMPLES)(demo.demo)
+app.command("train", epilog=train.EXAMPLES)(train.train)
+app.command("settings", epilog=train.SETTINGS_EXAMPLES)(train.list_settings)
+app.command("segment", epilog=segment.EXAMPLES)(segment.segment)
+app.command("evaluate", epilog=evaluate.EXAMPLES)(evaluate.evaluate)
+app.command("relink", epilog=relink.EXAMPLES)(relink.relink)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -2,6 +2,7 @@
 
 import re
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,7 +28,8 @@ def say(message: str, *, error: bool = False) -> None:
 def progress_bar(first: str = "Starting") -> Iterator[Progress]:
     """A workflow's progress callback: a bar on a terminal, and a line every few seconds in a log."""
     if not sys.stderr.isatty():
-        yield _logged()
+        with _logged(first) as progress:
+            yield progress
         return
     from rich import progress as bars
     from rich.console import Console
@@ -39,16 +41,24 @@ def progress_bar(first: str = "Starting") -> Iterator[Progress]:
         yield lambda message, fraction: bar.update(task, description=_printable(message), completed=fraction)
 
 
-def _logged() -> Progress:
-    last = time.monotonic()
+@contextmanager
+def _logged(first: str) -> Iterator[Progress]:
+    """Reports from a thread, so that a long step such as compiling still shows signs of life."""
+    latest, done, began = [(first, 0.0)], threading.Event(), time.monotonic()
 
-    def log(message: str, fraction: float) -> None:
-        nonlocal last
-        if time.monotonic() - last >= LOG_SECONDS:
-            last = time.monotonic()
-            say(f"{fraction:4.0%} {message}", error=True)
+    def note(message: str, fraction: float) -> None:
+        latest[0] = message, fraction
 
-    return log
+    def report() -> None:
+        while not done.wait(max(LOG_SECONDS, (time.monotonic() - began) / 10)):
+            message, fraction = latest[0]
+            say(f"{fraction:4.0%} {message} ({time.monotonic() - began:.0f} s)", error=True)
+
+    threading.Thread(target=report, daemon=True).start()
+    try:
+        yield note
+    finally:
+        done.set()
 
 
 def _printable(text: str) -> str:

@@ -1,6 +1,7 @@
 """How far an outline is from the truth: the overlap of van Ginneken 2002 and the errors of Behiels 1999."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, replace
 
 import numpy as np
 from scipy.interpolate import CubicSpline
@@ -40,6 +41,23 @@ def score_parts(
     """Each part's scores on the landmarks that both shapes have, in pixels or in the unit of `pixel_size`."""
     scale = pixel_size or (1.0, 1.0)
     return {part.name: _score(part, shape[span] * scale, truth[span] * scale) for part, span in template.spans()}
+
+
+def pooled(template: Template, parts: Mapping[str, Scores], shape: Array) -> Scores:
+    """All parts as one: ratios averaged over parts, mean errors over the landmarks that `shape` has, and the maxima."""
+    counts = np.array([present(shape[span]).sum() for span in template.slices])
+    whole = {}
+    for name in asdict(Scores()):
+        values = np.array([getattr(parts[part.name], name) for part in template.parts])
+        if (known := ~np.isnan(values)).any():
+            mean = np.average(values[known], weights=None if name in RATIOS else counts[known])
+            whole[name] = float(mean if name in RATIOS or name.startswith("mean") else values[known].max())
+    return Scores(**whole)
+
+
+def in_units(scores: Scores, pixel_width: float) -> Scores:
+    """Scores in square pixels as scores in the unit of their width."""
+    return replace(scores, **{name: getattr(scores, name) * pixel_width for name in DISTANCES})
 
 
 def correspondence_errors(shape: Array, truth: Array) -> Array:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -47,6 +48,13 @@ def write_atomic(path: Path, content: bytes | str, *, durable: bool = True) -> N
     """Write bytes, or text as UTF-8, whole or not at all."""
     with atomic_path(path, durable=durable) as temporary:
         temporary.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def check_writable(folder: Path) -> None:
+    """Make the folder, and find out before a long job whether it will take the result."""
+    with explained(folder, "write"):
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
 
 
 def read_limited(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:

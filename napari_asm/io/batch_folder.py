@@ -1,0 +1,160 @@
+"""The folder that `segment` fills, and its record of which files it wrote and from what.
+
+Files are written under temporary names, recorded with their hashes, and only then moved into place. So after a crash
+at any moment, a file is known to be either ours, and may be replaced, or the user's, and may not.
+"""
+
+import hashlib
+import json
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from napari_asm.core.errors import InputError
+from napari_asm.io.files import PathLike, explained, read_limited, write_atomic
+
+RECORDS = ".batch"
+LAST_RUN = Path(RECORDS, "last-run.jsonl")
+"""The template on the first line, then one line for each case."""
+_STAGED = ".staged-"
+_EMPTY = hashlib.sha256().hexdigest()
+
+
+@dataclass(frozen=True)
+class Record:
+    """What one input gave under `key`. `files` and the `replaced` ones map paths within the folder to their hashes."""
+
+    key: str = ""
+    content: Any = None
+    files: dict[str, str] = field(default_factory=dict)
+    replaced: dict[str, str] = field(default_factory=dict)
+
+
+class Staging:
+    """Stand-ins for the output's subfolders, at the same depth so that relative paths in the files stay right."""
+
+    def __init__(self, root: Path) -> None:
+        self._prefix = root / f"{_STAGED}{uuid.uuid4().hex}"
+        self._folders: dict[str, Path] = {}
+
+    def folder(self, name: str) -> Path:
+        return self._folders.setdefault(name, Path(f"{self._prefix}-{name}"))
+
+    def files(self) -> dict[str, Path]:
+        """The files written so far, by their final place."""
+        return {
+            (name / path.relative_to(folder)).as_posix(): path
+            for name, folder in self._folders.items()
+            for path in folder.rglob("*")
+            if path.is_file()
+        }
+
+    def discard(self) -> None:
+        for folder in self._folders.values():
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+@dataclass(frozen=True)
+class BatchFolder:
+    """With `overwrite`, files that are not ours may be replaced too."""
+
+    path: Path
+    overwrite: bool = False
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keep other runs out, and clear away what a killed one left."""
+        from filelock import FileLock, Timeout
+
+        with explained(self.path, "write"):
+            (self.path / RECORDS).mkdir(parents=True, exist_ok=True)
+            try:
+                lock = FileLock(self.path / RECORDS / "lock").acquire(timeout=0)
+            except Timeout:
+                raise InputError(f"{self.path}: another run is writing here; wait, or choose another folder") from None
+        with lock:
+            for left in self.path.glob(f"{_STAGED}*"):
+                shutil.rmtree(left, ignore_errors=True)
+            yield
+
+    def finished(self, name: str, key: str) -> Any:
+        """The content recorded for `name`, if it was made under `key` and its files are as they were written."""
+        record = self._record(name)
+        intact = record.key == key and all(_digest(self.path / file) == value for file, value in record.files.items())
+        return record.content if intact else None
+
+    @contextmanager
+    def staging(self) -> Iterator[Staging]:
+        staging = Staging(self.path)
+        try:
+            yield staging
+        finally:
+            staging.discard()
+
+    def publish(self, name: str, key: str, content: Any, staged: Mapping[str, Path]) -> None:
+        """Put the staged files in the place of all that `name` had before."""
+        earlier, hashes = self._record(name), {file: _digest(path) for file, path in staged.items()}
+        replaced = {}
+        for file in {**earlier.files, **earlier.replaced, **staged}:
+            found = _digest(self.path / file)
+            if found and found in (earlier.files.get(file), earlier.replaced.get(file), hashes.get(file), _EMPTY):
+                replaced[file] = found
+            elif found and file in staged and not self.overwrite:
+                raise self.refusal(file)
+        record = Record(key, content, hashes, replaced)
+        write_atomic(self._record_path(name), json.dumps(vars(record)), durable=False)
+        with explained(self.path, "write"):
+            for file in replaced.keys() - staged.keys():
+                (self.path / file).unlink(missing_ok=True)
+            for file, path in staged.items():
+                (self.path / file).parent.mkdir(parents=True, exist_ok=True)
+                path.replace(self.path / file)
+
+    def withdraw(self, name: str) -> None:
+        """Remove the files that `name` had, but for those that the user has changed."""
+        if self._record_path(name).exists():
+            self.publish(name, "", None, {})
+
+    def refusal(self, file: str) -> InputError:
+        return InputError(
+            f"{self.path / file}: is your own, or was changed since it was written; "
+            "choose another folder, or replace it with --overwrite"
+        )
+
+    def check_ours(self, name: str, file: str) -> None:
+        """Refuse at once what `publish` would refuse at the end."""
+        record = self._record(name)
+        ours = "", _EMPTY, record.files.get(file), record.replaced.get(file)
+        if not self.overwrite and _digest(self.path / file) not in ours:
+            raise self.refusal(file)
+
+    def _record_path(self, name: str) -> Path:
+        return self.path / RECORDS / f"{hashlib.sha256(name.encode(errors='surrogatepass')).hexdigest()[:32]}.json"
+
+    def _record(self, name: str) -> Record:
+        """A record that is damaged, or that points outside the folder, counts as none."""
+        try:
+            record = Record(**json.loads(read_limited(self._record_path(name))))
+            paths = [Path(file) for file in {**record.files, **record.replaced}]
+        except (ValueError, TypeError, RecursionError):
+            return Record()
+        return Record() if any(path.anchor or ".." in path.parts for path in paths) else record
+
+
+def is_results(path: PathLike) -> bool:
+    """Whether `segment` has finished a run into this folder."""
+    return (Path(path) / LAST_RUN).is_file()
+
+
+def _digest(path: Path) -> str:
+    """A file's hash, or nothing if there is no such file."""
+    with explained(path, "read"):
+        try:
+            with path.open("rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+        except FileNotFoundError:
+            return ""

@@ -1,0 +1,58 @@
+"""The whole job on generated images: make a project, train, segment, score."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from napari_asm.core.errors import InputError
+from napari_asm.core.methods import DEFAULT_METHOD, make_settings
+from napari_asm.core.overlap import overlap
+from napari_asm.core.progress import Progress, portion, silent
+from napari_asm.io.files import PathLike, explained
+from napari_asm.io.model_file import save_model
+from napari_asm.workflows.samples import houses, write_sample_project
+from napari_asm.workflows.segment import read_results, segment
+from napari_asm.workflows.train import train
+
+N_TRAIN, N_TEST = 20, 10
+
+
+@dataclass(frozen=True)
+class Demo:
+    """Where the demonstration put things, and its mean overlap on the images that it did not train on."""
+
+    project: Path
+    model: Path
+    results: Path
+    overlap: float
+
+
+def demo(output: PathLike, *, method: str = DEFAULT_METHOD, seed: int = 0, progress: Progress = silent) -> Demo:
+    """Learn the textured houses from 20 generated images, and outline 10 others.
+
+    If `output` has been used before, the run goes into a new numbered folder inside it.
+    """
+    make_settings(method, {"seed": seed})
+    folder = _unused(Path(output))
+    progress("Generating images", 0.0)
+    sample = houses(N_TRAIN + N_TEST, seed)
+    project = write_sample_project(sample, folder / "project", N_TRAIN)
+    model = train(project, method=method, seed=seed, progress=portion(progress, 0.05, 0.9))
+    save_model(model, folder / "houses.asm")
+    unseen = [project.image_path(project.case(name)) for name in sample.names[N_TRAIN:]]
+    batch = segment(model, unseen, folder / "results", progress=portion(progress, 0.9, 1.0))
+    if batch.causes:
+        raise InputError(batch.causes[0])
+    fits = [np.array(result.cases[0].landmarks) for result in read_results(batch.output)[1]]
+    scores = [overlap(model.template, *pair) for pair in zip(fits, sample.shapes[N_TRAIN:], strict=True)]
+    return Demo(folder / "project", folder / "houses.asm", batch.output, float(np.mean(scores)))
+
+
+def _unused(output: Path) -> Path:
+    folder, number = output, 1
+    with explained(output, "read"):
+        while any((folder / name).exists() for name in ("project", "houses.asm", "results")):
+            number += 1
+            folder = output / f"run{number}"
+    return folder
