@@ -170,6 +170,8 @@ def build_shape_model(
     real = int((variances > 1e-12 * max(variances[0], 1.0)).sum())
     needed = int(np.searchsorted(np.cumsum(variances), explained_variance * variances.sum())) + 1
     n_modes = min(needed if n_modes is None else n_modes, real)
+    # A mode's sign is arbitrary. Making its largest entry positive gives the same scores on every machine.
+    modes *= np.sign(np.take_along_axis(modes, np.abs(modes).round(9).argmax(axis=1, keepdims=True), axis=1))
     row, col = shapes.mean(axis=(0, 1)).tolist()
     return ShapeModel(
         mean=mean,

@@ -55,7 +55,8 @@ class Classifiers:
         if not (
             self.features.shape == self.centres.shape == self.spreads.shape == (n_probes, width)
             and (self.labels.shape, self.n_samples.shape) == ((n_probes, n_samples), (n_probes,))
-            and (self.samples.dtype, self.labels.dtype, self.samples.flags.c_contiguous) == (np.float32, np.uint8, True)
+            and self.samples.dtype == np.float32
+            and self.labels.dtype == np.uint8
             and self.features.dtype == self.n_samples.dtype == np.int64
             and self.features.max() < len(self.bank.names)
             and self.n_samples.max() <= n_samples

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar
 
 import numpy as np
 
@@ -70,8 +69,6 @@ class Frame:
     without alignment) position is unlike any in training, the image is resampled to make it the mean's.
     """
 
-    name: ClassVar[str] = "Start"
-
     canvas: Canvas
     shape_model: ShapeModel
     size_range: tuple[float, float]
@@ -86,6 +83,10 @@ class Frame:
         sizes, shifts = np.abs(factors), np.abs(to_complex(shapes).mean(axis=1) - mean.mean())
         angle = float(np.degrees(np.abs(np.angle(factors)).max()))
         return cls(canvas, shape_model, (float(sizes.min()), float(sizes.max())), angle, float(shifts.max()))
+
+    @property
+    def name(self) -> str:
+        return "Start"
 
     def run(self, state: State) -> Iterator[State]:
         if state.shape_model is self.shape_model:

@@ -64,5 +64,5 @@ def _assemble(framed: FramedSet, settings: PaperSettings, appearances: Sequence[
     *finer, coarsest = (
         Level(n, appearance, replace(rules, grow_modes=False)) for n, appearance in enumerate(appearances)
     )
-    stages = (Frame.around(framed.canvas, shape_model, framed.shapes), replace(coarsest, rules=rules), *finer[::-1])
-    return shape_model.enlarged(framed.canvas.reduction), stages
+    frame = Frame.around(framed.canvas, shape_model, framed.shapes)
+    return shape_model.enlarged(framed.canvas.reduction), (frame, replace(coarsest, rules=rules), *finer[::-1])
