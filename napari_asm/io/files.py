@@ -2,6 +2,8 @@
 
 import os
 import re
+import shutil
+import stat
 import tempfile
 import uuid
 from collections.abc import Iterator
@@ -29,7 +31,7 @@ def atomic_path(path: Path, *, durable: bool = True) -> Iterator[Path]:
 
     `durable` also survives a power cut. Leave it off for results that can be computed again.
     """
-    temporary = path.with_name(f".{uuid.uuid4().hex[:12]}-{path.name[-100:]}")
+    temporary = path.with_name(f".{uuid.uuid4().hex[:12]}-{path.name[-50:]}")
     try:
         with explained(path, "write"):
             path.parent.mkdir(parents=True, exist_ok=True)
@@ -37,7 +39,11 @@ def atomic_path(path: Path, *, durable: bool = True) -> Iterator[Path]:
             if durable:
                 with temporary.open("rb+") as file:
                     os.fsync(file.fileno())
+            with suppress(OSError):  # a file that the user made private stays so
+                shutil.copymode(path, temporary)
             temporary.replace(path)
+            if durable:
+                _sync_folder(path.parent)
     except BaseException:
         with suppress(OSError):
             temporary.unlink()
@@ -57,14 +63,34 @@ def check_writable(folder: Path) -> None:
         tempfile.TemporaryFile(dir=folder).close()
 
 
+def check_file(path: Path, limit: int) -> None:
+    """Refuse a file larger than `limit`, and a folder, pipe or device, whose reading might never end."""
+    with explained(path, "read"):
+        status = path.stat()
+    if not stat.S_ISREG(status.st_mode):
+        raise InputError(f"{path}: is {'a folder, ' if path.is_dir() else ''}not a file")
+    if status.st_size > limit:
+        raise InputError(f"{path}: larger than the limit of {limit // 2**20} MB")
+
+
 def read_limited(path: Path, limit: int = MAX_TEXT_BYTES) -> bytes:
     """A file's bytes, unless it is larger than `limit`."""
+    check_file(path, limit)
     with explained(path, "read"):
-        if path.stat().st_size > limit:
-            raise InputError(f"{path}: larger than the limit of {limit // 2**20} MB")
         return path.read_bytes()
 
 
 def safe_name(text: str) -> str:
     """`text` with the characters that some file system forbids replaced, as one file name."""
-    return re.sub(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]$', "_", text) or "_"
+    name = re.sub(r'[<>:"/\\|?*\x00-\x1f]|^\.|[. ]\Z', "_", text) or "_"
+    return re.sub(r"^(con|prn|aux|nul|com\d|lpt\d)(?=\.|$)", r"\1_", name, flags=re.IGNORECASE)  # Windows' devices
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make a rename survive a power cut, where the system lets a folder be opened."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

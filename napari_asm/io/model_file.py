@@ -4,20 +4,20 @@ import io
 import json
 import math
 import zipfile
-import zlib
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Any
+from types import UnionType
+from typing import Any, Literal, Union, get_args, get_origin
 
 import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
-from napari_asm.core.limits import MAX_MODEL_BYTES, MAX_NESTING
+from napari_asm.core.limits import MAX_MODEL_BYTES, MAX_MODEL_HEADER_BYTES, MAX_NESTING
 from napari_asm.core.model import Model
-from napari_asm.io.files import PathLike, explained, write_atomic
+from napari_asm.io.files import PathLike, check_file, explained, write_atomic
 from napari_asm.io.model_types import STORED_TYPES
 
 FORMAT = "napari-asm model"
@@ -57,6 +57,7 @@ def check_model_path(path: Path) -> None:
 
 def load_model(path: PathLike) -> Model:
     """Read a model file."""
+    check_file(Path(path), MAX_MODEL_BYTES)
     with explained(Path(path), "read"), Path(path).open("rb") as file:
         return read_model(file, str(path))
 
@@ -65,30 +66,42 @@ def read_model(file: io.BufferedIOBase, name: str) -> Model:
     """Read a model from an open file; `name` is for messages."""
     try:
         with zipfile.ZipFile(file) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_MODEL_BYTES:
-                raise InputError(f"unpacks to more than the limit of {MAX_MODEL_BYTES // 2**20} MB")
-            header = json.loads(archive.read("model.json"))
-            if header["format"] != FORMAT:
-                raise ValueError("it has another format")
-            if header["version"] > VERSION:
-                raise InputError(f"saved by a newer napari-asm (format {header['version']}); upgrade it")
-            model = _decode(header["model"], archive, set(), 0)
-        if not isinstance(model, Model) or model.shape_model.mean.shape != (model.template.n_landmarks, 2):
-            raise ValueError("its parts do not agree")
+            model = _decode(_read_header(archive)["model"], archive, set(), 0)
+        _check_agreement(model)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        LookupError,
-        ValueError,
-        TypeError,
-        AttributeError,
-        RuntimeError,
-    ) as error:
-        raise InputError(f"{name}: damaged, or not a napari-asm model: {error}") from None
+    except MemoryError:
+        raise
+    except Exception as error:  # zipfile, json and NumPy share no exception for a damaged file
+        raise InputError(f"{name}: damaged, or not a napari-asm model: {error}") from error
     return model
+
+
+def _read_header(archive: zipfile.ZipFile) -> dict[str, Any]:
+    members = archive.infolist()
+    if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
+        raise ValueError("it is compressed in an unusual way")  # zipfile unpacks the others without a bound
+    if sum(member.file_size for member in members) > MAX_MODEL_BYTES:
+        raise InputError(f"unpacks to more than the limit of {MAX_MODEL_BYTES // 2**20} MB")
+    if (size := archive.getinfo("model.json").file_size) > MAX_MODEL_HEADER_BYTES:
+        raise InputError(f"its model.json is larger than the limit of {MAX_MODEL_HEADER_BYTES // 2**20} MB")
+    with archive.open("model.json") as member:
+        header = json.loads(member.read(size))
+    if header["format"] != FORMAT:
+        raise ValueError("it has another format")
+    if header["version"] > VERSION:
+        raise InputError(f"saved by a newer napari-asm (format {header['version']}); upgrade it")
+    return header
+
+
+def _check_agreement(model: object) -> None:
+    if not isinstance(model, Model):
+        raise ValueError("it holds no model")
+    shapes, points = model.shape_model, (model.template.n_landmarks, 2)
+    if (shapes.mean.shape, shapes.modes.shape) != (points, (shapes.n_modes, *points)):
+        raise ValueError("its template and shape model do not agree")
+    if not all(hasattr(stage, "run") for stage in model.stages):
+        raise ValueError("one of its stages is none")
 
 
 def _encode(value: Any, arrays: list[Array]) -> Any:
@@ -118,17 +131,41 @@ def _decode(value: Any, archive: zipfile.ZipFile, used: set[int], depth: int) ->
         if (number := int(value["array"])) in used:
             raise ValueError("an array is used twice")
         used.add(number)
-        return _read_array(archive.read(f"{number}.npy"))
+        return _read_array(archive, f"{number}.npy")
+    if value["type"] not in STORED_TYPES:
+        raise InputError(f"holds a {value['type']!r}, which this napari-asm does not know; upgrade it")
     kind = resolve_name(f"napari_asm.core.{STORED_TYPES[value['type']]}")
-    return kind(**{name: _decode(item, archive, used, depth + 1) for name, item in value["fields"].items()})
+    values = {name: _decode(item, archive, used, depth + 1) for name, item in value["fields"].items()}
+    for field in fields(kind):
+        if field.name in values and not _is_a(values[field.name], field.type):
+            raise ValueError(f"the {field.name} of a {value['type']} is of the wrong kind")
+    return kind(**values)
 
 
-def _read_array(content: bytes) -> Array:
+def _is_a(value: Any, hint: Any) -> bool:
+    """Whether a decoded value is of the kind that its field's annotation names."""
+    origin, arguments = get_origin(hint) or hint, get_args(hint)
+    if origin in (Union, UnionType):
+        return any(_is_a(value, option) for option in arguments)
+    if origin is Literal:
+        return isinstance(value, str | int) and value in arguments
+    if origin is tuple and isinstance(value, tuple) and arguments:
+        hints = arguments[:1] * len(value) if arguments[-1] is Ellipsis else arguments
+        return len(hints) == len(value) and all(map(_is_a, value, hints))
+    if origin is float:
+        return isinstance(value, int | float)
+    if getattr(origin, "_is_protocol", False):
+        return is_dataclass(value)
+    return isinstance(value, origin) if isinstance(origin, type) and origin is not Any else True
+
+
+def _read_array(archive: zipfile.ZipFile, name: str) -> Array:
     """The array, after checking that its header asks for no more memory than its data fills."""
-    file = io.BytesIO(content)
-    np.lib.format.read_magic(file)
-    shape, _, dtype = np.lib.format.read_array_header_1_0(file)
-    if dtype.kind not in "buifc" or math.prod(shape) * dtype.itemsize != len(content) - file.tell():
-        raise ValueError("an array does not match its header")
-    file.seek(0)
-    return np.load(file, allow_pickle=False)
+    with archive.open(name) as member:
+        np.lib.format.read_magic(member)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(member)
+        n_bytes = archive.getinfo(name).file_size - member.tell()
+        if dtype.kind not in "buifc" or math.prod(shape) * dtype.itemsize != n_bytes:
+            raise ValueError("an array does not match its header")
+        member.seek(0)
+        return np.lib.format.read_array(member, allow_pickle=False)

@@ -159,4 +159,5 @@ def _parts_overlap(template: Template, shape: Array, labels: Array) -> bool:
     if not any((a[0] <= b[1]).all() and (b[0] <= a[1]).all() for a, b in combinations(boxes, 2)):
         return False
     size = labels.shape[0], labels.shape[1]
-    return sum(np.count_nonzero(part_mask(p, shape[s], size)) for p, s in template.spans()) > np.count_nonzero(labels)
+    covered = sum(np.count_nonzero(part_mask(part, shape[span], size)) for part, span in template.spans())
+    return bool(covered > np.count_nonzero(labels))

@@ -83,4 +83,7 @@ def _picture(result: Evaluation, project: Project, outcome: Outcome) -> dict[str
 
 
 def _number(value: float | None, style: str = ".3f") -> str:
-    return "" if value is None or math.isnan(value) else format(value, style)
+    """Three decimals, unless they would hide the value, as for distances in metres."""
+    if value is None or math.isnan(value):
+        return ""
+    return format(value, style.replace("3f", "2g") if 1e-12 < abs(value) < 0.002 else style)
