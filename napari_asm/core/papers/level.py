@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from napari_asm.core.arrays import Array
-from napari_asm.core.image import transform
+from napari_asm.core.image import PreparedImage, transform
 from napari_asm.core.papers.appearance import Appearance, Learned
 from napari_asm.core.papers.probes import probes_of
 from napari_asm.core.papers.profiles import level_blur
@@ -20,6 +20,8 @@ CONVERGED = 0.1
 TIE = 1e-6
 """The cost per step of moving, so that a tie goes to the smallest move."""
 ALPHA_PER_COST = 0.2
+OUTSIDE_WEIGHT = 0.05
+"""Past the image's edge there is no evidence, so the shape model places a landmark there from the others."""
 PIN_WEIGHT = 20.0
 PIN_REACH = 3.0
 """A refit follows the image to about this many times the length of a drag from its pin."""
@@ -92,6 +94,8 @@ class Level:
             chosen = costs.argmin(axis=1)
         targets = probes.moved(shape, steps * (chosen - reach)[:, None])
         weights = match_weights(costs, chosen)[: len(shape)] if rules.weighted_fit else None
+        if (unseen := _outside(state.image, shape)).any():
+            weights = np.where(unseen, OUTSIDE_WEIGHT, 1.0 if weights is None else weights)
         normals = directions[: len(shape)] * state.template.on_contour[:, None] if rules.along_normals else None
         if len(anchors):
             weights = np.ones(len(shape)) if weights is None else weights
@@ -129,6 +133,11 @@ def match_weights(costs: Array, chosen: Array) -> Array:
 
 def _nearest(earlier: list[Array], shape: Array) -> float:
     return float(np.linalg.norm(np.array(earlier) - shape, axis=-1).mean(axis=-1).min())
+
+
+def _outside(image: PreparedImage, points: Array) -> Array:
+    places = transform(image.to_input, points)
+    return ((places < -1) | (places > image.input_shape)).any(axis=1)
 
 
 def _anchors(state: State) -> Anchors:

@@ -1,0 +1,75 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from napari_asm.core.alignment import Pose
+from napari_asm.core.shape_model import build_shape_model
+
+TURN = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+OUTWARD = np.column_stack([np.sin(TURN), np.cos(TURN)])
+WAVES = np.array([np.cos(n * TURN)[:, None] * OUTWARD for n in (2, 3, 5)])
+SHAPES = 100 + 40 * OUTWARD + np.tensordot(np.random.default_rng(0).normal(size=(60, 3)) * [4, 2, 0.2], WAVES, 1)
+
+
+def test_variances_are_the_covariances_eigenvalues_and_modes_follow_eq_6():
+    expected = np.linalg.eigvalsh(np.cov(SHAPES.reshape(60, -1).T))[::-1]
+    shares = np.cumsum(expected) / expected.sum()
+    for share, n_modes in [(shares[0] - 0.01, 1), (shares[0] + 0.01, 2), (1.0, 3)]:
+        assert np.allclose(
+            build_shape_model(SHAPES, align=False, explained_variance=share).variances, expected[:n_modes]
+        )
+    assert build_shape_model(SHAPES, align=False, n_modes=50).n_modes == 3
+
+
+@pytest.mark.parametrize(
+    ("bound", "expected"), [("box", [2, -1]), ("ellipsoid", [12, -2] / np.sqrt(37)), ("soft", [3, -1])]
+)
+def test_bounds(bound, expected):
+    model = build_shape_model(SHAPES, align=False, bound=bound)
+    deviations = np.sqrt(model.variances)
+    assert np.allclose(model.parameters(model.instance(deviations * [6, -1]))[1] / deviations, expected)
+
+
+@given(st.floats(-179, 179), st.floats(0.3, 3), st.booleans(), st.booleans(), st.booleans())
+def test_a_posed_instance_is_fitted_exactly(angle, scale, tangent, weighted, along_normals):
+    model = build_shape_model(SHAPES, tangent=tangent, weighted_alignment=weighted)
+    target = Pose((5, -30), scale, angle).apply(model.instance(np.sqrt(model.variances) * [1.5, -1]))
+    normals = Pose(angle=angle).apply(OUTWARD) if along_normals else None
+    assert np.allclose(model.fit(target, normals=normals), target, atol=0.05 * scale)
+
+
+@pytest.mark.parametrize("align", [False, True])
+def test_an_outlier_without_weight_is_ignored(align):
+    model = build_shape_model(SHAPES, align=align)
+    truth = model.mean_pose.apply(model.instance(np.array([5.0, 3.0])))
+    target = truth + 30 * (np.arange(24) == 3)[:, None]
+    assert np.abs(model.fit(target) - truth).max() > 1
+    assert np.allclose(model.fit(target, weights=1.0 * (np.arange(24) != 3)), truth, atol=0.02)
+
+
+def test_fitting_along_the_normals_ignores_sliding():
+    model = build_shape_model(SHAPES)
+    slid = model.placed_mean + 3 * np.cos(TURN)[:, None] * OUTWARD[:, ::-1] * (1, -1)
+    assert np.abs(model.fit(slid) - model.placed_mean).max() > 1
+    assert np.abs(model.fit(slid, normals=OUTWARD) - model.placed_mean).max() < 0.1
+
+
+@pytest.mark.parametrize("align", [False, True])
+def test_an_enlarged_model_is_the_model_of_the_enlarged_shapes(align):
+    enlarged, expected = (
+        build_shape_model(SHAPES, align=align).enlarged(4),
+        build_shape_model(SHAPES * 4 + 1.5, align=align),
+    )
+    assert np.allclose(enlarged.placed_mean, expected.placed_mean)
+    assert np.allclose(enlarged.variances, expected.variances)
+
+
+@pytest.mark.parametrize("weights", [None, np.ones(24)])
+def test_one_shape_gives_a_rigid_model_and_a_collapsed_target_stays_finite(weights):
+    model, target = build_shape_model(SHAPES[:1]), Pose((3, 4), 2, 30).apply(SHAPES[0])
+    assert model.n_modes == 0
+    assert np.allclose(model.fit(target, weights=weights), target)
+    assert np.allclose(replace(build_shape_model(SHAPES), bound="ellipsoid").fit(np.ones((24, 2)), weights=weights), 1)
