@@ -3,6 +3,7 @@
 A command's module imports only typer at its top, and its workflow inside the command, so that `--help` is quick.
 """
 
+import gc
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -70,7 +71,9 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    status = run(sys.argv[1:])
+    gc.freeze()  # searching the libraries' objects for garbage at exit is a tenth of a short run
+    sys.exit(status)
 
 
 def _fail(message: str, status: int = 1) -> int:
