@@ -10,6 +10,7 @@ from typing import Literal
 from napari_asm.core.annotation import Annotation, Origin
 from napari_asm.core.arrays import PixelSize
 from napari_asm.io.files import explained
+from napari_asm.io.images import files_of
 
 Status = Literal["empty", "proposed", "accepted"]
 MAIN_OBSERVER = "main"
@@ -83,11 +84,10 @@ class Case:
 
 
 def fingerprint(path: Path) -> str:
-    """A hash of a file's bytes, or of those of the visible files in a series folder."""
+    """A hash of the bytes of the files that make up an image."""
     with explained(path, "read"):
-        files = [p for p in path.iterdir() if p.is_file() and not p.name.startswith(".")] if path.is_dir() else [path]
         digests = []
-        for name in files:
+        for name in files_of(path):
             with name.open("rb") as file:
                 digests.append(hashlib.file_digest(file, "sha256").digest())
     return hashlib.sha256(b"".join(sorted(digests))).hexdigest()[:32]

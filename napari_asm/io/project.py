@@ -7,6 +7,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +50,12 @@ class Project:
     @property
     def case_ids(self) -> list[str]:
         return list(self._entries)
+
+    @cached_property
+    def attribute_names(self) -> list[str]:
+        """What the cases can be grouped by."""
+        names = dict.fromkeys(name for entry in self._record.cases for name in entry.attributes)
+        return [*names, *["subject"] * any(entry.subject for entry in self._record.cases)]
 
     def reload(self) -> None:
         """Take up the template and cases that another window has saved. Costs nothing if there are none."""
@@ -201,6 +208,7 @@ class Project:
 
     def _adopt(self, record: ProjectRecord, stamp: Stamp) -> None:
         self._record, self._entries, self._index_stamp = record, {entry.id: entry for entry in record.cases}, stamp
+        self.__dict__.pop("attribute_names", None)
 
     def _case_path(self, case_id: str) -> Path:
         return self.inside("cases", _case_file_name(case_id))

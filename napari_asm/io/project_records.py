@@ -22,7 +22,7 @@ Size = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 
 class Versioned(BaseModel):
-    version: int = Field(VERSION, le=VERSION)
+    version: int = Field(default=VERSION, le=VERSION)
 
 
 class CaseEntry(BaseModel):
