@@ -6,10 +6,12 @@ at any moment, a file is known to be either ours, and may be replaced, or the us
 
 import hashlib
 import json
+import os
 import shutil
+import threading
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -21,6 +23,7 @@ RECORDS = ".batch"
 LAST_RUN = Path(RECORDS, "last-run.jsonl")
 """The template on the first line, then one line for each case."""
 _STAGED = ".staged-"
+_INSTANCE = uuid.uuid4().hex[:12]
 _EMPTY = hashlib.sha256().hexdigest()
 
 
@@ -35,10 +38,13 @@ class Record:
 
 
 class Staging:
-    """Stand-ins for the output's subfolders, at the same depth so that relative paths in the files stay right."""
+    """Stand-ins for the output's subfolders, at the same depth so that relative paths in the files stay right.
+
+    Each thread keeps its own for the whole run, as making and removing folders costs more than writing the files.
+    """
 
     def __init__(self, root: Path) -> None:
-        self._prefix = root / f"{_STAGED}{uuid.uuid4().hex}"
+        self._prefix = root / f"{_STAGED}{_INSTANCE}-{os.getpid()}-{threading.get_ident()}"
         self._folders: dict[str, Path] = {}
 
     def folder(self, name: str) -> Path:
@@ -55,7 +61,9 @@ class Staging:
 
     def discard(self) -> None:
         for folder in self._folders.values():
-            shutil.rmtree(folder, ignore_errors=True)
+            with suppress(OSError):
+                if any(folder.iterdir()):
+                    shutil.rmtree(folder)
 
 
 @dataclass(frozen=True)
@@ -67,7 +75,7 @@ class BatchFolder:
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
-        """Keep other runs out, and clear away what a killed one left."""
+        """Keep other runs out, and at the end clear away what this or a killed one staged."""
         from filelock import FileLock, Timeout
 
         with explained(self.path, "write"):
@@ -77,9 +85,11 @@ class BatchFolder:
             except Timeout:
                 raise InputError(f"{self.path}: another run is writing here; wait, or choose another folder") from None
         with lock:
-            for left in self.path.glob(f"{_STAGED}*"):
-                shutil.rmtree(left, ignore_errors=True)
-            yield
+            try:
+                yield
+            finally:
+                for staged in self.path.glob(f"{_STAGED}*"):
+                    shutil.rmtree(staged, ignore_errors=True)
 
     def finished(self, name: str, key: str) -> Any:
         """The content recorded for `name`, if it was made under `key` and its files are as they were written."""

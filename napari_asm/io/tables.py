@@ -27,9 +27,9 @@ def from_text(cell: str) -> str:
 
 def format_cell(value: object) -> str:
     """Numbers to ten significant digits, nothing for None and NaN, and anything else as text."""
-    if isinstance(value, float | np.floating):
+    if isinstance(value, (float, np.floating)):
         return "" if math.isnan(value) else f"{value:.10g}"
-    if isinstance(value, int | np.integer):
+    if isinstance(value, (int, np.integer)):
         return str(int(value))
     return "" if value is None else as_text(str(value))
 
