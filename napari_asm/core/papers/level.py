@@ -19,7 +19,6 @@ CONVERGED = 0.1
 """A search has converged when its landmarks come back to within this many steps, on average, of an earlier shape."""
 TIE = 1e-6
 """The cost per step of moving, so that a tie goes to the smallest move."""
-ALPHA_PER_COST = 0.2
 OUTSIDE_WEIGHT = 0.05
 """Past the image's edge there is no evidence, so the shape model places a landmark there from the others."""
 PIN_WEIGHT = 20.0
@@ -88,7 +87,7 @@ class Level:
         candidates = points[:, margin:-margin]
         costs = self.appearance.costs(state.image, points) + TIE * np.abs(np.arange(-reach, reach + 1))
         if rules.search == "min-cost-path":
-            alpha = ALPHA_PER_COST * typical_cost(costs) if rules.alpha is None else rules.alpha
+            alpha = suited_alpha(costs) if rules.alpha is None else rules.alpha
             chosen = path_positions(state.template, _through_pins(costs, candidates, anchors), alpha)
         else:
             chosen = costs.argmin(axis=1)
@@ -112,9 +111,10 @@ def mode_schedule(n_modes: int) -> list[int]:
     return sorted({0, n_modes, *(2**power for power in range(n_modes.bit_length()))})
 
 
-def typical_cost(costs: Array) -> float:
-    """What a position usually costs more than its probe's best: the scale for the path's `alpha`."""
-    return float(np.median(costs - costs.min(axis=1, keepdims=True)))
+def suited_alpha(costs: Array) -> float:
+    """Half of what a probe's best position usually costs, but at most a fifth of what the others cost more."""
+    best = costs.min(axis=1, keepdims=True)
+    return float(min(np.median(best) / 2, np.median(costs - best) / 5))
 
 
 def path_positions(template: Template, costs: Array, alpha: float) -> Array:
