@@ -2,13 +2,13 @@
 
 from functools import lru_cache
 
-import numba
 import numpy as np
 
 from napari_asm.core.arrays import Array
+from napari_asm.core.compiled import compiled
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _sweep(costs: Array, penalty: Array, total: Array) -> None:
     """Given its last row, fill `total` with the cost of the cheapest chain from each point and position to the end."""
     n_points, n_positions = costs.shape
@@ -22,7 +22,7 @@ def _sweep(costs: Array, penalty: Array, total: Array) -> None:
                 total[point, here] = value if value < total[point, here] else total[point, here]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _trace(total: Array, penalty: Array, first: int, path: Array) -> None:
     """Fill `path` with the cheapest chain that starts at `first`."""
     path[0] = first

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 import cv2
-import numba
 import numpy as np
 from numpy.polynomial.hermite_e import hermeval
 
 from napari_asm.core.arrays import Array
+from napari_asm.core.compiled import compiled
 from napari_asm.core.image import PreparedImage
 from napari_asm.core.papers.windows import filtered_near
 
@@ -85,13 +85,13 @@ def gaussian_kernel(scale: float, order: int) -> Array:
     return (hermeval(x, [0] * order + [1]) * bell / bell.sum() / scale**order).astype(np.float32)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _to_deviation(mean: Array, mean_square: Array) -> None:
     for i in range(len(mean)):
         mean_square[i] = np.sqrt(max(mean_square[i] - mean[i] * mean[i], np.float32(0)))
 
 
-@numba.njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _interpolate(values: Array, layout: Array, features: Array, points: Array, out: Array) -> None:
     """Linear interpolation. Past an image's edge, the edge continues."""
     for line in range(len(points)):

@@ -1,9 +1,9 @@
 """The labelled grid of points around each landmark (van Ginneken 2002, section IV-B)."""
 
-import numba
 import numpy as np
 
 from napari_asm.core.arrays import Array
+from napari_asm.core.compiled import compiled
 from napari_asm.core.papers.probes import Probes
 
 
@@ -29,7 +29,7 @@ def grid_labels(probes: Probes, shape: Array, offsets: Array) -> Array:
     return inside
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _enclose(polygon: Array, rows: Array, cols: Array, inside: Array) -> None:
     """The even-odd rule: switch `inside` for each edge that lies to the right of a point."""
     for edge in range(len(polygon)):

@@ -5,10 +5,10 @@ label travels in the lowest bit of its squared distance, so that no indices need
 is given as the length of the tuple `slots`, which makes it a constant of the compiled code.
 """
 
-import numba
 import numpy as np
 
 from napari_asm.core.arrays import Array
+from napari_asm.core.compiled import compiled
 from napari_asm.core.papers.lanes import N_LANES, add_square, infinities, keep_smallest, load, repeat, store
 
 Slots = tuple[int, ...]
@@ -22,7 +22,7 @@ def to_blocks(queries: Array) -> Array:
     return np.ascontiguousarray(padded.reshape(*leading, -1, N_LANES).swapaxes(-2, -3))
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def _vote(nearest: Array, shares: Array) -> None:
     """Label 1's share of the votes exp(-d^2), from (k, N_LANES) sorted, labelled squared distances."""
     for lane in range(N_LANES):
@@ -34,7 +34,7 @@ def _vote(nearest: Array, shares: Array) -> None:
         shares[lane] = inside / total
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def classify(
     samples: Array, labels: Array, n_samples: Array, n_features: Array, queries: Array, slots: Slots, shares: Array
 ) -> None:
@@ -66,7 +66,7 @@ def probabilities(samples: Array, labels: Array, queries: Array, n_neighbours: i
     return shares.ravel()[: len(queries)]
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def squared_distances(samples: Array, queries: Array, chosen: Array, squares: Array) -> None:
     """Fill `squares` (n_blocks, n_samples, N_LANES) from the `chosen` rows of (n_features, n_samples) samples."""
     for block in range(len(queries)):
@@ -78,7 +78,7 @@ def squared_distances(samples: Array, queries: Array, chosen: Array, squares: Ar
             store(own, sample, total)
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled()
 def best_addition(
     samples: Array, labels: Array, queries: Array, truth: Array, squares: Array, errors: Array, slots: Slots
 ) -> tuple[int, Array]:
