@@ -32,6 +32,19 @@ def scaling(row_step: float, col_step: float) -> Array:
     return np.array([[row_step, 0, (row_step - 1) / 2], [0, col_step, (col_step - 1) / 2], [0, 0, 1]])
 
 
+def warp_pixels(
+    pixels: Array, matrix: Array, shape: tuple[int, int], bend: Array | None = None, cubic: bool = False
+) -> Array:
+    """The image of `shape` whose pixel p is `pixels` at `matrix (p + bend[p])`, with its edges continued."""
+    in_x_y, how = matrix[[1, 0]][:, [1, 0, 2]], cv2.INTER_CUBIC if cubic else cv2.INTER_LINEAR
+    if bend is None:
+        how |= cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(pixels, in_x_y, shape[::-1], flags=how, borderMode=cv2.BORDER_REPLICATE)
+    rows, cols = np.indices(shape, np.float32, sparse=True)
+    places = cv2.transform(cv2.merge([bend[1] + cols, bend[0] + rows]), in_x_y)
+    return cv2.remap(pixels, places, None, how, borderMode=cv2.BORDER_REPLICATE)
+
+
 @dataclass(frozen=True, eq=False)
 class PreparedImage:
     """A grey image on square pixels. `to_input` takes its coordinates to those of the image that the user gave."""
@@ -87,18 +100,16 @@ class PreparedImage:
 
         return self.cached(("halved", times), compute)
 
-    def warp(self, matrix: Array, shape: tuple[int, int]) -> Array:
-        """A float32 image of `shape` whose pixel p is this image at `matrix` p, without aliasing; edges continue."""
+    def view(self, matrix: Array, shape: tuple[int, int], bend: Array | None = None) -> "PreparedImage":
+        """This image through `warp_pixels`, without aliasing. It knows its way back to the input, but for `bend`."""
         step = np.sqrt(abs(np.linalg.det(matrix[:2, :2])))
         times = int(np.clip(np.floor(np.log2(step) + 0.35), 0, np.log2(min(self.shape))))
         source = self.cached(("float", times), lambda: np.asarray(self.halved(times), np.float32))
-        to_source = np.linalg.solve(scaling(2**times, 2**times), matrix)[[1, 0]][:, [1, 0, 2]]
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(source, to_source, shape[::-1], flags=flags, borderMode=cv2.BORDER_REPLICATE)
+        pixels = warp_pixels(source, np.linalg.solve(scaling(2**times, 2**times), matrix), shape, bend, cubic=True)
+        return PreparedImage(pixels, self.to_input @ matrix, self.input_shape)
 
-    def view(self, matrix: Array, shape: tuple[int, int]) -> "PreparedImage":
-        """`warp` as a prepared image that still knows its way back to the input."""
-        return PreparedImage(self.warp(matrix, shape), self.to_input @ matrix, self.input_shape)
+    def warp(self, matrix: Array, shape: tuple[int, int]) -> Array:
+        return self.view(matrix, shape).raw
 
 
 def as_pixel_size(pixel_size: float | PixelSize | None) -> PixelSize | None:

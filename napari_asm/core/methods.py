@@ -21,14 +21,21 @@ class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     seed: int = Field(0, ge=0, description="The same data and seed give the same model.")
+    locate: bool = Field(False, description="First find the object anywhere in the image, at any size.")
+    any_rotation: bool = Field(False, description="Find the object at any angle, not only those seen in training.")
+    mirrored: bool = Field(False, description="Also find its mirror image, such as a left hand after right ones.")
 
 
 @dataclass(frozen=True)
 class Method:
-    """Where to find a method's settings class and its training function, which are imported only when needed."""
+    """Where to find a method's settings class and its training function, which are imported only when needed.
+
+    Unless it is `whole`, its stages are given the cascade's locator (on request), pins and confidence.
+    """
 
     settings_name: str
     trainer_name: str
+    whole: bool = False
 
     @property
     def settings(self) -> type[Settings]:
@@ -40,7 +47,7 @@ class Method:
 
 
 METHODS = {
-    "cascade": Method("cascade.settings:CascadeSettings", "cascade.train:train_cascade"),
+    "cascade": Method("cascade.settings:CascadeSettings", "cascade.train:train_cascade", whole=True),
     "optimal-features": Method("papers.settings:OptimalFeatureSettings", "papers.train:train_optimal_features"),
     "profiles": Method("papers.settings:ProfileSettings", "papers.train:train_profiles"),
 }
@@ -68,7 +75,16 @@ def train_model(
     progress: Progress = silent,
 ) -> Model:
     """Train `method` on `data`."""
+    from threadpoolctl import threadpool_limits
+
+    from napari_asm.core.cascade.assist import train_assisted
+
     checked = make_settings(method, settings or {})
-    shape_model, stages = METHODS[method].trainer(data, checked, progress)
+    trainer = METHODS[method].trainer
+    with threadpool_limits(1):  # our own threads fill the cores, and sums are then made in the same order everywhere
+        if METHODS[method].whole:
+            shape_model, stages = trainer(data, checked, progress)
+        else:
+            shape_model, stages = train_assisted(trainer, data, checked, progress)
     progress("Trained", 1.0)
     return Model(data.template, shape_model, stages, method, checked.model_dump(mode="json"), len(data))

@@ -1,0 +1,1 @@
+"""The default method: find the object, regress its shape from coarse to fine, then refine its border."""

@@ -1,0 +1,57 @@
+"""The cascade's locator, pins and confidence, put around the stages of another method."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from napari_asm.core.arrays import Array, from_complex, to_complex
+from napari_asm.core.cascade.finding import OVERVIEW_RADIUS, assemble_locator, locator_jobs
+from napari_asm.core.cascade.follow import FollowPins
+from napari_asm.core.cascade.frames import Frame
+from napari_asm.core.cascade.judge import Judge
+from napari_asm.core.cascade.lessons import lay_out, make_lessons
+from napari_asm.core.cascade.regression import Truth, disturbed, train_regressor
+from napari_asm.core.cascade.stages import Focus
+from napari_asm.core.cascade.train import run_jobs
+from napari_asm.core.cascade.verifier import train_verifier
+from napari_asm.core.examples import TrainingSet
+from napari_asm.core.methods import Settings
+from napari_asm.core.progress import Progress, portion
+from napari_asm.core.search import Stage
+from napari_asm.core.shape_model import ShapeModel
+
+Trained = tuple[ShapeModel, tuple[Stage, ...]]
+N_VIEWS = 20
+
+
+def train_assisted(
+    trainer: Callable[[TrainingSet, Any, Progress], Trained], data: TrainingSet, settings: Settings, progress: Progress
+) -> Trained:
+    locate, seed = settings.locate or settings.any_rotation or settings.mirrored, settings.seed
+    split = 0.6 if locate else 0.9
+    shape_model, stages = trainer(data, settings, portion(progress, 0, split))
+    layout = lay_out(data, settings.mirrored, OVERVIEW_RADIUS)
+    prior, rngs = layout.prior, [np.random.default_rng([seed, n]) for n in range(2)]
+    wide_radius = OVERVIEW_RADIUS if locate else None
+    lessons = make_lessons(data, layout, N_VIEWS, True, wide_radius, seed, portion(progress, split, split + 0.05))
+
+    def rivals(truth: Truth, count: int) -> Array:
+        return disturbed(prior, np.tile(truth.shape, (count, 1)), 0.25, rngs[0])
+
+    jobs: list[Callable[[], Any]] = [
+        lambda: train_verifier(prior, lessons.close[:40], None, rivals, rngs[0]),
+        lambda: train_regressor(prior, lessons.close, 0.04, 12, 600, False, rngs[1]),
+    ]
+    jobs += locator_jobs(layout, lessons.wide, OVERVIEW_RADIUS, seed) if locate else []
+    verifier, probe, *coarse = run_jobs(jobs, portion(progress, split + 0.05, 0.99))
+    stages += (FollowPins(prior, None, None), Judge(prior, None, verifier, probe, layout.frame))
+    if not locate:
+        return shape_model, stages
+    locator = assemble_locator(
+        layout, lessons.wide, OVERVIEW_RADIUS, lessons.image_sizes, None, coarse, settings.any_rotation, seed
+    )
+    mean, radius = to_complex(shape_model.placed_mean), float(np.median(layout.radii))
+    frame = Frame.around(mean - mean.mean(), 2 * radius, layout.frame.mirrored)
+    return shape_model, (locator, Focus(frame), *stages)

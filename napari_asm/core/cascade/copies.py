@@ -1,0 +1,45 @@
+"""Bent and regraded copies of a training view, which stand in for the examples that the user did not outline."""
+
+import cv2
+import numpy as np
+
+from napari_asm.core.arrays import Array, from_complex, to_complex
+from napari_asm.core.cascade.kernels import sample_grids
+from napari_asm.core.image import PreparedImage, transform
+
+STRETCH = 0.07
+BEND = 0.035
+GAMMA = 0.3
+
+
+def varied_view(
+    image: PreparedImage,
+    shape: Array,
+    matrix: Array,
+    size: tuple[int, int],
+    radius: float,
+    amount: float,
+    rng: np.random.Generator,
+) -> tuple[Array, Array]:
+    """The pixels of a view of `image`, stretched and bent by `amount` and regraded, and the complex shape in it."""
+    centre = transform(np.linalg.inv(matrix), shape).mean(axis=0)
+    stretch = np.eye(3)
+    stretch[:2, :2] += STRETCH * amount * rng.standard_normal((2, 2)) * [[1, 0.7], [0.7, 1]]
+    stretch[:2, 2] = centre - stretch[:2, :2] @ centre
+    points = to_complex(transform(np.linalg.inv(matrix @ stretch), shape))
+    knots = rng.standard_normal((2, int(1.5 * size[0] / radius) + 2, int(1.5 * size[1] / radius) + 2))
+    knots = (BEND * amount * radius * knots).astype(np.float32)
+    bend = np.array([cv2.resize(plane, size[::-1], interpolation=cv2.INTER_CUBIC) for plane in knots])
+    pixels = image.view(matrix @ stretch, size, bend).pixels
+    gamma, gain = np.exp(rng.standard_normal(2) * (GAMMA, 0.1))
+    return np.float32(gain) * cv2.pow(np.maximum(pixels, 0), float(gamma)), _unbent(points, bend)
+
+
+def _unbent(points: Array, bend: Array) -> Array:
+    """The complex places p for which p + bend[p] are `points`."""
+    moved, offsets = points, np.empty((2, len(points), 1, 1), np.float32)
+    for _ in range(6):
+        for field, out in zip(bend, offsets, strict=True):
+            sample_grids(field, moved, moved, out)
+        moved = points - to_complex(offsets[..., 0, 0].T.astype(float))
+    return moved

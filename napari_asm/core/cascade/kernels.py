@@ -1,0 +1,126 @@
+"""The pixel loops of the cascade. Positions are complex: row + i col."""
+
+import math
+
+import numba
+import numpy as np
+
+from napari_asm.core.arrays import Array
+from napari_asm.core.compiled import compiled
+
+N_ORIENTATIONS = 8
+N_TEXTURES = 8
+kernel = compiled(fastmath=True, error_model="numpy")
+f32 = np.float32
+
+
+@kernel
+def sample_grids(image: Array, centres: Array, steps: Array, out: Array) -> None:
+    """Fill each `out[i]` with a bilinear grid about `centres[i]`, its rows `steps[i]` apart. Edges continue."""
+    count, n_rows, n_cols = out.shape
+    flat, width = image.reshape(-1), numba.uint32(image.shape[1])
+    last_row, last_col = f32(image.shape[0] - 1) * f32(0.999999), f32(image.shape[1] - 1) * f32(0.999999)
+    size, one = n_rows * n_cols, numba.uint32(1)
+    down, across = np.empty(size, f32), np.empty(size, f32)
+    for k in range(size):
+        down[k], across[k] = k // n_cols - (n_rows - 1) / 2, k % n_cols - (n_cols - 1) / 2
+    index, a, b = np.empty(size, np.uint32), np.empty(size, f32), np.empty(size, f32)
+    values = out.reshape(count, size)
+    for i in range(count):
+        row0, col0, cos, sin = f32(centres[i].real), f32(centres[i].imag), f32(steps[i].real), f32(steps[i].imag)
+        for k in range(size):
+            row = min(max(row0 + down[k] * cos - across[k] * sin, f32(0)), last_row)
+            col = min(max(col0 + down[k] * sin + across[k] * cos, f32(0)), last_col)
+            whole_row, whole_col = numba.int32(row), numba.int32(col)
+            a[k], b[k] = row - f32(whole_row), col - f32(whole_col)
+            index[k] = min(numba.uint32(whole_row * width + whole_col), numba.uint32(len(flat) - width - 2))
+        for k in range(size):
+            at = index[k]
+            top = flat[at] + b[k] * (flat[at + one] - flat[at])
+            bottom = flat[at + width] + b[k] * (flat[at + width + one] - flat[at + width])
+            values[i, k] = top + a[k] * (bottom - top)
+
+
+@kernel
+def cell_sums(images: Array, cell: int, out: Array) -> None:
+    """Add, per cell of each image, the gradient split between its two nearest of 8 directions, then the intensity."""
+    count, n_rows, n_cols, _ = out.shape
+    for i in range(count):
+        for row in range(n_rows * cell):
+            upper, lower, sums = images[i, row], images[i, row + 1], out[i, row // cell]
+            for cell_col in range(n_cols):
+                total = f32(0)
+                for offset in range(cell):
+                    col = numba.uint64(cell_col * cell + offset)
+                    beside = col + numba.uint64(1)
+                    falling, rising = lower[beside] - upper[col], lower[col] - upper[beside]
+                    down, right = falling + rising, falling - rising
+                    axis = (4 if down < 0 else 0) if abs(down) > abs(right) else (6 if right < 0 else 2)
+                    diagonal = (5 if right < 0 else 3) if down < 0 else (7 if right < 0 else 1)
+                    sums[cell_col, numba.uint64(axis)] += abs(abs(down) - abs(right))
+                    sums[cell_col, numba.uint64(diagonal)] += min(abs(down), abs(right)) * f32(math.sqrt(2))
+                    total += upper[col] + upper[beside] + lower[col] + lower[beside]
+                sums[cell_col, N_ORIENTATIONS] += total
+
+
+@kernel
+def normalise_patches(sums: Array, floor: float, grey_weight: float) -> None:
+    """In place, per (cells, 9) patch: roots of the gradients' shares, and the intensities centred and scaled."""
+    count, n_cells, _ = sums.shape
+    flat, grey = sums.reshape(count, -1), np.empty(n_cells, f32)
+    for i in range(count):
+        mean, spread, total = f32(0), f32(0), f32(floor)
+        for cell in range(n_cells):
+            grey[cell] = sums[i, cell, N_ORIENTATIONS]
+            mean += grey[cell] / f32(n_cells)
+            sums[i, cell, N_ORIENTATIONS] = 0
+        for k in range(flat.shape[1]):
+            total += flat[i, k]
+        for k in range(flat.shape[1]):
+            flat[i, k] = np.sqrt(flat[i, k] * (f32(1) / total))
+        for cell in range(n_cells):
+            spread += (grey[cell] - mean) * (grey[cell] - mean)
+        gain = f32(grey_weight) / (np.sqrt(spread) + f32(0.1) * total)
+        for cell in range(n_cells):
+            sums[i, cell, N_ORIENTATIONS] = (grey[cell] - mean) * gain
+
+
+@kernel
+def correlate(cells: Array, window: Array, out: Array) -> None:
+    """The dot product of a (rows, cols, channels) window with `cells` at every offset that `out` has."""
+    n_channels = cells.shape[2]
+    lines, weights = cells.reshape(cells.shape[0], -1), window.reshape(window.shape[0], -1)
+    for row in range(out.shape[0]):
+        for col in range(out.shape[1]):
+            total, start = f32(0), numba.uint64(col * n_channels)
+            for line in range(weights.shape[0]):
+                for k in range(numba.uint64(weights.shape[1])):
+                    total += weights[line, k] * lines[row + line, start + k]
+            out[row, col] = total
+
+
+@kernel
+def local_structure(padded: Array, out: Array) -> None:
+    """Per pixel inside a 1-pixel border: intensity, and roots of 7 strengths of slope, ridge, valley and blob."""
+    n_rows, n_cols, _ = out.shape
+    planes = np.empty((N_TEXTURES, n_cols), f32)
+    for row in range(n_rows):
+        above, here, below = padded[row], padded[row + 1], padded[row + 2]
+        for col in range(n_cols):
+            value = here[col + 1]
+            down, right = below[col + 1] - above[col + 1], here[col + 2] - here[col]
+            bend_down = below[col + 1] + above[col + 1] - value - value
+            bend_right = here[col + 2] + here[col] - value - value
+            twist = f32(0.25) * (below[col + 2] - below[col] - above[col + 2] + above[col])
+            mean, half = f32(0.5) * (bend_down + bend_right), f32(0.5) * (bend_down - bend_right)
+            skew = np.sqrt(half * half + twist * twist)
+            planes[0, col] = value
+            planes[1, col], planes[2, col] = np.sqrt(abs(down)), np.sqrt(abs(right))
+            planes[3, col] = np.sqrt(max(skew - mean, f32(0)))
+            planes[4, col] = np.sqrt(max(skew + mean, f32(0)))
+            planes[5, col] = np.sqrt(max(-mean - skew, f32(0)))
+            planes[6, col] = np.sqrt(max(mean - skew, f32(0)))
+            planes[7, col] = np.sqrt(skew)
+        for col in range(n_cols):
+            for plane in range(N_TEXTURES):
+                out[row, col, plane] = planes[plane, col]

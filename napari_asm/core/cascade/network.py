@@ -1,0 +1,67 @@
+"""A classifier with one hidden layer, small enough to train in a fraction of a second."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_asm.core.arrays import Array
+
+BATCH = 256
+RATE = 0.012
+DECAY = 0.02
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """The log-odds are `max(features @ hidden + hidden_bias, 0) @ output + output_bias`."""
+
+    hidden: Array
+    hidden_bias: Array
+    output: Array
+    output_bias: float
+
+    def log_odds(self, features: Array) -> Array:
+        return self.finish(features @ self.hidden)
+
+    def finish(self, product: Array) -> Array:
+        """The log-odds from `features @ hidden`, which is overwritten."""
+        product += self.hidden_bias
+        return np.maximum(product, 0, out=product) @ self.output + np.float32(self.output_bias)
+
+
+def average(networks: list[Network]) -> Network:
+    """One network whose log-odds are the mean of theirs."""
+    return Network(
+        np.concatenate([network.hidden for network in networks], axis=1),
+        np.concatenate([network.hidden_bias for network in networks]),
+        np.concatenate([network.output for network in networks]) / np.float32(len(networks)),
+        float(np.mean([network.output_bias for network in networks])),
+    )
+
+
+def train_network(features: Array, labels: Array, n_hidden: int, n_steps: int, rng: np.random.Generator) -> Network:
+    """Minimise the cross-entropy with AdamW, on partly whitened features, for which few steps suffice."""
+    order = rng.permutation(len(features))[: n_steps * BATCH]
+    mean, spread = features[order[:8000]].mean(axis=0), features[order[:8000]].std(axis=0) + 1e-4
+    some = (features[order[:8000]] - mean) / spread
+    variances, axes = np.linalg.eigh(some.T @ some / len(some))
+    whiten = (axes / np.sqrt(variances + 0.05) / spread[:, None]).astype(np.float32)
+    inputs = np.ones((len(order), len(mean) + 1), np.float32)
+    inputs[:, :-1], labels = (features[order] - mean) @ whiten, labels[order].astype(np.float32)
+
+    n_first = inputs.shape[1] * n_hidden
+    weights = (rng.standard_normal(n_first + n_hidden + 1) * 0.06).astype(np.float32)
+    gradient, momentum, power = np.zeros((3, len(weights)), np.float32)
+    hidden, output = weights[:n_first].reshape(-1, n_hidden), weights[n_first:-1]
+    for step in range(n_steps):
+        start = step * BATCH % max(len(inputs) - BATCH, 1)
+        batch = inputs[start : start + BATCH]
+        active = np.maximum(batch @ hidden, 0)
+        error = 0.5 + 0.5 * np.tanh(0.5 * (active @ output + weights[-1])) - labels[start : start + BATCH]
+        gradient[:n_first] = ((batch.T @ ((active > 0) * error[:, None])) * output).ravel()
+        gradient[n_first:-1], gradient[-1] = error @ active, error.sum()
+        momentum += 0.1 * (gradient - momentum)
+        power += max(0.01, 1 / (step + 1)) * (gradient * gradient - power)
+        weights -= RATE * (1 - step / n_steps) * (momentum / (np.sqrt(power) + 1e-6) + DECAY * weights)
+    first = whiten @ hidden[:-1]
+    return Network(first, hidden[-1] - mean @ first, output.copy(), float(weights[-1]))

@@ -1,0 +1,77 @@
+"""What the cascade sees of an image: pyramids of its intensity and its inside map, and patches of them."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from napari_asm.core.arrays import Array
+from napari_asm.core.cascade.kernels import N_ORIENTATIONS, cell_sums, normalise_patches, sample_grids
+from napari_asm.core.image import affine, warp_pixels
+
+CELLS, CELL = 4, 3
+INSIDE_GRID = 6
+GREY_WEIGHT = 0.4
+FLOOR = 0.5
+BLUR = 0.5
+
+
+class Pyramid:
+    """Gaussian octaves, made on demand. Pixel p of octave k lies at `2**k p` in the first, which is octave `first`."""
+
+    def __init__(self, image: Array, first: int = 0) -> None:
+        self._octaves, self._first = [image], first
+
+    def octave(self, spacing: float) -> tuple[Array, int]:
+        """The image to sample at `spacing` without aliasing, and the width of its pixels."""
+        number = int(self._numbers(np.array(spacing)))
+        while len(self._octaves) <= number - self._first and min(self._octaves[-1].shape) >= 4:
+            self._octaves.append(cv2.pyrDown(self._octaves[-1]))
+        number = min(number, self._first + len(self._octaves) - 1)
+        return self._octaves[number - self._first], 2**number
+
+    def grids(self, centres: Array, steps: Array, size: tuple[int, int]) -> Array:
+        """(n_shapes, n_points, *size) samples about complex `centres`, with rows `steps` apart."""
+        steps = np.broadcast_to(steps, centres.shape)
+        numbers = self._numbers(np.abs(steps[:, 0]))
+        out = np.empty((*centres.shape, *size), np.float32)
+        if (numbers != numbers[0]).any():
+            for number in set(numbers.tolist()):
+                out[numbers == number] = self.grids(centres[numbers == number], steps[numbers == number], size)
+            return out
+        image, width = self.octave(abs(steps[0, 0]))
+        sample_grids(image, (centres / width).ravel(), (steps / width).ravel(), out.reshape(-1, *size))
+        return out
+
+    def warp(self, centre: complex, step: complex, size: tuple[int, int]) -> Array:
+        """One large grid, as in `grids`."""
+        image, width = self.octave(abs(step))
+        corner = centre - step * complex(size[0] - 1, size[1] - 1) / 2
+        return warp_pixels(image, affine(step / width, corner / width), size)
+
+    def _numbers(self, spacings: Array) -> Array:
+        return np.maximum(np.floor(np.log2(spacings + 1e-9) + BLUR), self._first).astype(int)
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    grey: Pyramid
+    inside: Pyramid | None
+    pixels: Array
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.pixels.shape[0], self.pixels.shape[1]
+
+    def describe(self, centres: Array, steps: Array) -> Array:
+        """(n_shapes, n_patches, n_features): gradient directions and intensity per cell, then the inside map."""
+        side = CELLS * CELL + 1
+        patches = self.grey.grids(centres, steps, (side, side)).reshape(-1, side, side)
+        sums = np.zeros((len(patches), CELLS, CELLS, N_ORIENTATIONS + 1), np.float32)
+        cell_sums(patches, CELL, sums)
+        normalise_patches(sums.reshape(len(patches), CELLS**2, -1), FLOOR, GREY_WEIGHT)
+        features = sums.reshape(*centres.shape, -1)
+        if self.inside is None:
+            return features
+        inside = self.inside.grids(centres, steps * (CELLS * CELL / INSIDE_GRID), (INSIDE_GRID, INSIDE_GRID))
+        return np.concatenate([features, inside.reshape(*centres.shape, -1)], axis=-1)

@@ -1,0 +1,10 @@
+"""The parameters of `cascade`."""
+
+from pydantic import Field
+
+from napari_asm.core.methods import Settings
+
+
+class CascadeSettings(Settings):
+    locate: bool = Field(True, description="First find the object anywhere in the image, at any size.")
+    n_starts: int = Field(1200, ge=200, le=6000, description="Disturbed starts that each regression level learns from.")

@@ -1,0 +1,99 @@
+"""The cascade's stages after the locator. They share one view of the object, and its scene."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from napari_asm.core.arrays import from_complex, to_complex
+from napari_asm.core.cascade.border import REACH, BorderDetector
+from napari_asm.core.cascade.frames import MIRROR, Frame
+from napari_asm.core.cascade.inside import InsideMap, make_scene
+from napari_asm.core.cascade.prior import ShapePrior
+from napari_asm.core.cascade.regression import Regressor
+from napari_asm.core.cascade.scene import Scene
+from napari_asm.core.image import PreparedImage, transform
+from napari_asm.core.search import State
+
+N_TRIES = 4
+ITERATIONS = 2
+BORDER_ITERATIONS = 2
+SLACK = 3.0
+
+
+def scene_of(view: PreparedImage, inside: InsideMap | None) -> Scene:
+    return view.cached("scene", lambda: make_scene(view.pixels, inside))
+
+
+def focused(state: State, frame: Frame) -> State:
+    """The state on a fresh view of the source, in which the object lies as in `frame`."""
+    to_source = state.source.from_input @ state.image.to_input
+    shape = transform(to_source, state.shape)
+    flip = MIRROR if frame.sees_mirrored(to_complex(shape), np.linalg.det(to_source) < 0) else np.eye(3)
+    matrix = flip @ frame.matrix(to_complex(transform(flip, shape)))
+    return replace(state, image=state.source.view(matrix, frame.size), shape=transform(np.linalg.inv(matrix), shape))
+
+
+@dataclass(frozen=True, eq=False)
+class Focus:
+    """Turns and scales the image so that the object lies as it did in training."""
+
+    frame: Frame
+
+    @property
+    def name(self) -> str:
+        return "Turning to the object"
+
+    def run(self, state: State) -> Iterator[State]:
+        if not state.refitting or state.image is state.source:
+            state = focused(state, self.frame)
+            yield replace(state, start=transform(state.image.to_input, state.shape))
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """Moves the shape to the mean of where the regressor sends it from a few places around it."""
+
+    prior: ShapePrior
+    inside: InsideMap | None
+    regressor: Regressor
+
+    @property
+    def name(self) -> str:
+        return "Regression"
+
+    def run(self, state: State) -> Iterator[State]:
+        if state.refitting:
+            return
+        scene, shape = scene_of(state.image, self.inside), to_complex(state.shape)
+        step = self.regressor.spacing * self.prior.radius
+        for iteration in range(ITERATIONS):
+            ring = np.exp(2j * np.pi * (np.arange(N_TRIES) + iteration / ITERATIONS) / N_TRIES)[:, None]
+            targets = self.regressor.move(scene, self.prior, shape + 0.7 * step * ring).mean(axis=0)
+            lines = from_complex(np.stack([shape, targets], axis=1))
+            shape = self.regressor.smoothed(self.prior, targets)
+            yield replace(state, shape=from_complex(shape), targets=from_complex(targets), lines=lines, blur=step / 2)
+
+
+@dataclass(frozen=True, eq=False)
+class Border:
+    """Settles the contours on the border."""
+
+    prior: ShapePrior
+    inside: InsideMap | None
+    detector: BorderDetector
+
+    @property
+    def name(self) -> str:
+        return "Border"
+
+    def run(self, state: State) -> Iterator[State]:
+        if state.refitting:
+            return
+        scene, home = scene_of(state.image, self.inside), to_complex(state.shape)
+        shape = home
+        for _ in range(BORDER_ITERATIONS):
+            before = shape
+            shape, targets, steps = self.detector.refine(state.template, scene, self.prior, shape, home, SLACK)
+            lines = from_complex(before[:, None] + steps[:, None] * np.array([-REACH, REACH]))
+            yield replace(state, shape=from_complex(shape), targets=from_complex(targets), lines=lines)

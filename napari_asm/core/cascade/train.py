@@ -1,0 +1,88 @@
+"""Training `cascade`."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from napari_asm.core.arrays import from_complex
+from napari_asm.core.cascade.border import train_border
+from napari_asm.core.cascade.finding import OVERVIEW_RADIUS, assemble_locator, locator_jobs
+from napari_asm.core.cascade.follow import FollowPins
+from napari_asm.core.cascade.frames import LARGEST_RADIUS
+from napari_asm.core.cascade.judge import Judge
+from napari_asm.core.cascade.lessons import lay_out, make_lessons, with_maps
+from napari_asm.core.cascade.regression import train_regressor
+from napari_asm.core.cascade.settings import CascadeSettings
+from napari_asm.core.cascade.stages import Border, Focus, Regression
+from napari_asm.core.cascade.texture import learn_inside
+from napari_asm.core.examples import TrainingSet
+from napari_asm.core.progress import Progress, portion
+from napari_asm.core.search import Stage
+from napari_asm.core.shape_model import ShapeModel, build_shape_model
+from napari_asm.core.threads import map_threads
+
+N_VIEWS = 40
+COARSEST = 0.06
+N_LEVELS = 3
+N_PATCHES = 24
+BORDER_SAMPLES_PER_RADIUS = 80
+FINEST = 1.0
+
+
+def run_jobs(jobs: Sequence[Callable[[], Any]], progress: Progress) -> list[Any]:
+    results = []
+    for result in map_threads(lambda job: job(), jobs):
+        results.append(result)
+        progress("Learning where to move", len(results) / len(jobs))
+    return results
+
+
+def train_cascade(
+    data: TrainingSet, settings: CascadeSettings, progress: Progress
+) -> tuple[ShapeModel, tuple[Stage, ...]]:
+    progress("Learning the shape", 0.0)
+    template, seed = data.template, settings.seed
+    layout = lay_out(data, settings.mirrored, LARGEST_RADIUS)
+    prior, wide_radius, inside = layout.prior, OVERVIEW_RADIUS, None
+    lessons = make_lessons(data, layout, N_VIEWS, True, wide_radius, seed, portion(progress, 0.02, 0.2))
+    close, wide = lessons.close, lessons.wide
+    if textures := learn_inside(template, prior, close, seed):
+        # Texture is seen at one scale only, so the whole image is then searched at the object's.
+        (inside, blind), wide_radius = textures, prior.radius
+        wide = make_lessons(data, layout, N_VIEWS, False, wide_radius, seed, portion(progress, 0.25, 0.3)).wide
+        close, wide = with_maps(close, blind), with_maps(wide, blind)
+
+    coarse_jobs = locator_jobs(layout, wide, wide_radius, seed)
+    coarse = run_jobs(coarse_jobs, portion(progress, 0.3, 0.5))
+    jobs: list[Callable[[], Any]] = [
+        partial(
+            assemble_locator,
+            layout,
+            wide,
+            wide_radius,
+            lessons.image_sizes,
+            inside,
+            coarse,
+            settings.any_rotation,
+            seed,
+        )
+    ]
+    if template.on_contour.any():
+        spacing = 1 / min(prior.radius, BORDER_SAMPLES_PER_RADIUS)
+        jobs.append(partial(train_border, template, prior, close, spacing, np.random.default_rng([seed, 0])))
+    n_loose = int((~template.on_contour).sum())
+    n_patches = int(np.clip(n_loose + 5 * len(list(template.spans("closed", "open"))), N_PATCHES, 64))
+    finest = FINEST / prior.radius if n_loose else max(FINEST / prior.radius, 0.018)
+    for level, spacing in enumerate(np.geomspace(COARSEST, finest, N_LEVELS + bool(n_loose)).tolist()):
+        rng = np.random.default_rng([seed, 1 + level])
+        jobs.append(partial(train_regressor, prior, close, spacing, n_patches, settings.n_starts, True, rng))
+    locator, *levels = run_jobs(jobs, portion(progress, 0.5, 1.0))
+    border = levels.pop(0) if template.on_contour.any() else None
+
+    stages: list[Stage] = [locator] if settings.locate else []
+    stages += [Focus(layout.frame), *(Regression(prior, inside, level) for level in levels)]
+    stages += [Border(prior, inside, border)] if border else []
+    stages += [FollowPins(prior, inside, border), Judge(prior, inside, locator.verifier, levels[1], None)]
+    return build_shape_model(from_complex(layout.unmirrored_in_place), max_deviations=3.0), tuple(stages)
