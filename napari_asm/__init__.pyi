@@ -20,6 +20,11 @@ from .workflows.analysis import analyse as analyse
 from .workflows.analysis_result import Analysis as Analysis
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.evaluation.variants import Variant as Variant
+from .workflows.exporting import export as export
+from .workflows.importing import add_images as add_images
+from .workflows.importing import apply_case_table as apply_case_table
+from .workflows.importing import import_annotations as import_annotations
+from .workflows.importing import import_labels as import_labels
 from .workflows.propose import propose as propose
 from .workflows.review import review_project as review_project
 from .workflows.segment import segment as segment

@@ -11,7 +11,7 @@ from typing import Annotated
 import typer
 
 from napari_asm import __version__
-from napari_asm.cli import analyse, demo, evaluate, relink, segment, train, workbench
+from napari_asm.cli import analyse, demo, evaluate, exporting, importing, relink, segment, train, workbench
 from napari_asm.cli.console import examples, say
 from napari_asm.core.errors import Cancelled, InputError
 
@@ -43,6 +43,8 @@ def root(
 
 app.command("open", epilog=workbench.EXAMPLES)(workbench.open_workbench)
 app.command("demo", epilog=demo.EXAMPLES)(demo.demo)
+app.command("import", epilog=importing.EXAMPLES)(importing.import_)
+app.command("export", epilog=exporting.EXAMPLES)(exporting.export)
 app.command("train", epilog=train.EXAMPLES)(train.train)
 app.command("settings", epilog=train.SETTINGS_EXAMPLES)(train.list_settings)
 app.command("segment", epilog=segment.EXAMPLES)(segment.segment)

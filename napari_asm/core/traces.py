@@ -1,7 +1,8 @@
 """Annotations as other programs give them, before there is a template."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -47,6 +48,15 @@ class Specimen:
     attributes: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
+
+    @classmethod
+    def joined(cls, pieces: Sequence["Specimen"]) -> "Specimen":
+        """One specimen with the traces, notes and doubts of all, and the rest from the first."""
+        names = "traces", "notes", "doubts"
+        gathered: dict[str, Any] = {
+            name: tuple(item for one in pieces for item in getattr(one, name)) for name in names
+        }
+        return replace(pieces[0], **gathered)
 
     @property
     def points(self) -> Array:

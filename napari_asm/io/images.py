@@ -111,7 +111,7 @@ def check_size(shape: tuple[int, int], stack_shape: tuple[int, ...]) -> None:
 
 
 @contextmanager
-def decoding(path: Path) -> Iterator[None]:
+def decoding(path: Path, what: str = "an image") -> Iterator[None]:
     """Name the file in a refusal. The decoders have no common exception for a damaged file."""
     with explained(path, "read"):
         if not (path.stat().st_size or path.is_dir()):
@@ -124,7 +124,7 @@ def decoding(path: Path) -> Iterator[None]:
         raise
     except Exception as error:
         cause = getattr(error, "strerror", None) or (str(error).strip() or type(error).__name__).splitlines()[-1]
-        raise InputError(f"{path}: cannot be read as an image: {cause}") from error
+        raise InputError(f"{path}: cannot be read as {what}: {cause}") from error
 
 
 def _open(path: Path, indices: bool) -> Opened:

@@ -26,7 +26,10 @@ START_BYTES = 2**16
 
 @dataclass(frozen=True)
 class Format:
-    """`one_file` formats hold all cases in one file; the others may be written an image at a time."""
+    """`one_file` formats hold all cases in one file; the others may be written an image at a time.
+
+    Without `needs_image`, writing uses nothing of the image but its name.
+    """
 
     name: str
     title: str
@@ -34,6 +37,7 @@ class Format:
     module_name: str
     writes: bool = True
     one_file: bool = False
+    needs_image: bool = True
 
     @property
     def module(self) -> ModuleType:
@@ -50,16 +54,16 @@ class Format:
 
 
 FORMATS = (
-    Format("csv", "napari-asm CSV", TABLES, "landmark_csv"),
+    Format("csv", "napari-asm CSV", TABLES, "landmark_csv", needs_image=False),
     Format("napari", "napari points or shapes CSV", (".csv",), "napari_csv", writes=False),
-    Format("table", "Wide table of all cases", TABLES, "wide_table", one_file=True),
+    Format("table", "Wide table of all cases", TABLES, "wide_table", one_file=True, needs_image=False),
     Format("slicer", "3D Slicer markups", (".mrk.json", ".json"), "slicer_markups"),
     Format("slicer-seg", "3D Slicer segmentation", (".seg.nrrd",), "slicer_segmentation"),
     Format("slicer-fcsv", "3D Slicer fiducial CSV", (".fcsv",), "slicer_fcsv", writes=False),
     Format("tps", "TPS", (".tps",), "tps", one_file=True),
     Format("imagej", "ImageJ ROIs", (".zip", ".roi"), "imagej_roi"),
     Format("pts-manchester", "Manchester or BoneFinder points", (".pts", ".txt"), "pts_manchester"),
-    Format("pts-ibug", "iBUG or menpo points", (".pts", ".txt"), "pts_ibug"),
+    Format("pts-ibug", "iBUG or menpo points", (".pts", ".txt"), "pts_ibug", needs_image=False),
     Format("fiji", "Fiji x-y text or Results", TABLES, "fiji_text", writes=False),
     Format("dlib", "dlib or ml-morph XML", (".xml",), "dlib_xml", writes=False),
     Format("labelme", "LabelMe JSON", (".json",), "labelme", writes=False),

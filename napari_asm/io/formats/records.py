@@ -1,17 +1,25 @@
 """What the formats' readers return and their writers take."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar
+
+import numpy as np
 
 from napari_asm.core.arrays import Array, PixelSize
 from napari_asm.core.errors import InputError
-from napari_asm.core.traces import Specimen
+from napari_asm.core.traces import Specimen, Trace
 from napari_asm.io.image_info import ImageInfo
+from napari_asm.io.table_reader import read_text
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 K = TypeVar("K")
+M = TypeVar("M", bound="BaseModel")
 
 
 @dataclass(frozen=True)
@@ -99,3 +107,30 @@ def naming(path: Path) -> Iterator[None]:
         if str(error).startswith(str(path)):
             raise
         raise InputError(f"{path}: {error}") from None
+
+
+class AmbiguousFormat(InputError):
+    """A file may be in either of two formats, and the user must say which."""
+
+
+def point_part(names: Sequence[str], points: Array, name: str = "") -> Trace:
+    """Loose points. Their names are kept unless they repeat or are only a program's counter, such as `F-1`."""
+    counted = all(re.search(r"-\d+$", one) for one in names) and len({one.rpartition("-")[0] for one in names}) == 1
+    named = all(names) and len(set(names)) == len(names) and not counted
+    return Trace(points, "points", name, names=tuple(names) if named else ())
+
+
+def ellipse(centre: Array, first_axis: Array, second_axis: Array) -> Array:
+    angles = np.linspace(0, 2 * np.pi, 128, endpoint=False)[:, None]
+    return centre + np.cos(angles) * first_axis + np.sin(angles) * second_axis
+
+
+def read_json(path: Path, kind: type[M]) -> M:
+    """A JSON file as a pydantic model, whose parser has a limit on nesting."""
+    from pydantic import ValidationError
+
+    try:
+        return kind.model_validate_json(read_text(path))
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"{path}: {'.'.join(map(str, problem['loc'])) or 'the file'}: {problem['msg']}") from None

@@ -1,0 +1,1 @@
+"""The steps of an import: find, pair, gather, store, and show."""
