@@ -123,9 +123,7 @@ class LeaveOneOut:
     def displacement(self, profile: str) -> str:
         """How far the best position along the normal lies from the true landmark."""
         trials = self.trials(profile=profile, search="independent")
-        moves = np.array(
-            [correspondence_errors(next(m.search(i, start=truth)).targets, truth) for m, i, truth in trials]
-        )
+        moves = np.array([correspondence_errors(best_positions(m, i, truth), truth) for m, i, truth in trials])
         return f"{moves.mean():.2f} ± {moves.std():.2f}"
 
     def sensitivity(self, search: str) -> list[str]:
@@ -133,6 +131,10 @@ class LeaveOneOut:
         trials = list(self.trials(N_OFFSET_CASES, search=search, grow_modes=True))
         errors = [[correspondence_errors(from_mean(*t, offset), t[2]) for t in trials] for offset in OFFSETS.values()]
         return [f"{np.mean(own):.1f}" for own in errors]
+
+
+def best_positions(model: Model, image: PreparedImage, truth: Array) -> Array:
+    return np.asarray(next(model.search(image, start=truth)).targets)
 
 
 def model_fit(model: Model, image: PreparedImage, truth: Array) -> Array:

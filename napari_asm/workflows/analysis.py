@@ -7,6 +7,7 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from napari_asm.core.analysis.quality import model_quality
 from napari_asm.core.analysis.space import shape_space
@@ -34,7 +35,7 @@ TABLES = {
 }
 """Each table's rows, and how its file begins."""
 MOST_FIXED_FOR_ALL_PAIRS = 12
-MOST_LEFT_OUT_SINGLY, N_FOLDS = 100, 10
+MOST_LEFT_OUT_SINGLY, N_FOLDS = 100, 5
 
 
 def analyse(
@@ -67,10 +68,11 @@ def analyse(
     if output is not None:
         _check_folder(Path(output))
     facts = [_facts(template, case, shape, pairs, triples) for case, shape in zip(chosen, shapes, strict=True)]
-    space = shape_space(data.shapes)
-    quality = model_quality(space, _folds(chosen, seed), seed, portion(progress, 0.3, 0.6))
-    progress("Looking for mislabelled cases", 0.6)
-    reasons = find_suspects(template, np.where(data.visible[..., None], data.shapes, np.nan))
+    with threadpool_limits(1):  # many small decompositions, which BLAS threads only slow down
+        space = shape_space(data.shapes)
+        quality = model_quality(space, _folds(chosen, seed), seed, portion(progress, 0.3, 0.6))
+        progress("Looking for mislabelled cases", 0.6)
+        reasons = find_suspects(template, np.where(data.visible[..., None], data.shapes, np.nan))
     names, suspects = [case.id for case in chosen], [Suspect(chosen[i].id, why) for i, why in reasons.items()]
     analysis = Analysis(template, names, group_by, groups, facts, data.visible, space, quality, suspects)
     if output is not None:
@@ -183,6 +185,6 @@ def _facts(
 
 
 def _folds(cases: Sequence[Case], seed: int) -> list[Array]:
-    """Leave one subject or stack out, or with many of them, a tenth."""
+    """Leave one subject or stack out, or with many of them, a fifth."""
     groups = linked_groups([[case.image.fingerprint, ("subject", case.subject or (case.id,))] for case in cases])
     return k_folds(groups, len(cases) if groups.max() < MOST_LEFT_OUT_SINGLY else N_FOLDS, seed)

@@ -43,13 +43,13 @@ def scores_figure(analysis: Analysis, figure: Figure | None = None, *, modes: tu
     figure = _blank(figure, 6, 5)
     axes, members, dots = figure.subplots(), analysis.members(), []
     n_cases, n_modes = analysis.scores.shape
-    places = np.column_stack([analysis.scores[:, mode] if mode < n_modes else np.zeros(n_cases) for mode in modes])
+    across, up = (analysis.scores[:, mode] if mode < n_modes else np.zeros(n_cases) for mode in modes)
     size = 30 if n_cases < 200 else 10
     for number, cases in enumerate(members.values()):
         style: dict[str, Any] = {"color": f"C{number}", "marker": MARKERS[number % len(MARKERS)], "linewidths": 0}
-        dots.append(axes.scatter(*places[cases].T, s=size, alpha=0.8, picker=_picker(analysis, cases), **style))
-    ringed = places[np.isin(analysis.names, [suspect.case for suspect in analysis.suspects])]
-    rings = axes.scatter(*ringed.T, s=4 * size, facecolors="none", edgecolors="C3")
+        dots.append(axes.scatter(across[cases], up[cases], s=size, alpha=0.8, picker=_picker(analysis, cases), **style))
+    ringed = np.flatnonzero(np.isin(analysis.names, [suspect.case for suspect in analysis.suspects]))
+    rings = axes.scatter(across[ringed], up[ringed], s=4 * size, facecolors="none", edgecolors="C3")
     axes.set(xlabel=_mode_label(analysis, modes[0]), ylabel=_mode_label(analysis, modes[1]))
     axes.set_aspect("equal", "datalim")
     axes.locator_params(nbins=5)

@@ -10,7 +10,7 @@ from napari_asm.core.shape_model import build_shape_model
 from napari_asm.core.template import Template
 
 FEWEST_SHAPES = 8
-N_FOLDS = 10
+N_FOLDS = 5
 STRAY_RATIO, STRAY_SHARE = 3.0, 0.08
 """A landmark strays if it is this many times as far off as a shape's worst usually is, and this part of the radius."""
 

@@ -137,7 +137,8 @@ def _nearest(earlier: list[Array], shape: Array) -> float:
 
 def _outside(image: PreparedImage, points: Array) -> Array:
     places = transform(image.to_input, points)
-    return ((places < -1) | (places > image.input_shape)).any(axis=1)
+    beyond: Array = (places < -1) | (places > image.input_shape)
+    return beyond[:, 0] | beyond[:, 1]
 
 
 def _anchors(state: State) -> Anchors:

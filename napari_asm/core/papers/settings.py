@@ -1,5 +1,6 @@
 """The parameters of the papers' methods. The defaults are those of van Ginneken 2002, Table I."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator, model_validator
@@ -100,6 +101,8 @@ class OptimalFeatureSettings(PaperSettings):
     @classmethod
     def _split_text(cls, value: Any) -> Any:
         if isinstance(value, str):
+            if re.search(r"\d,\d", value) and len(value.split()) > 1:
+                raise ValueError("write decimals with a point, as in 0.5 1 2")
             return value.strip("()[] ").replace(",", " ").split()
         return (value,) if isinstance(value, int | float) else value
 

@@ -69,6 +69,8 @@ def test_defaults_are_table_1_and_given_values_override_the_preset():
     assert make_settings("optimal-features", {"preset": "behiels", "scales": "1, 2"}).scales == (1, 2)
     with pytest.raises(InputError, match=r"grid_size.*odd"):
         make_settings("optimal-features", {"grid_size": 4})
+    with pytest.raises(InputError, match=r"scales.*with a point"):
+        make_settings("optimal-features", {"scales": "1,5 3"})
 
 
 def test_the_search_goes_coarse_to_fine_and_finds_the_outline(model):
