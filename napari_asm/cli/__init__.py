@@ -4,6 +4,7 @@ A command's module imports only typer at its top, and its workflow inside the co
 """
 
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -73,6 +74,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    # Our own threads fill the cores. OpenBLAS's would spin against them, and it reads this only when it is loaded.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     status = run(sys.argv[1:])
     gc.freeze()  # searching the libraries' objects for garbage at exit is a tenth of a short run
     sys.exit(status)

@@ -12,6 +12,7 @@ from napari_asm.core.progress import Progress, silent
 from napari_asm.core.threads import map_threads
 from napari_asm.io.cases import Case
 from napari_asm.io.project import Project
+from napari_asm.workflows.parallel.helper import one_thread_each
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def propose(
         return Annotation.from_shape(model.template, found.landmarks, "proposal", found.confidence)
 
     result = Proposals([], {})
-    with closing(map_threads(fit, cases)) as outcomes:  # type: ignore[type-var]
+    with one_thread_each(), closing(map_threads(fit, cases)) as outcomes:  # type: ignore[type-var]
         for done, (case, outcome) in enumerate(zip(cases, outcomes, strict=True), 1):
             if isinstance(outcome, InputError):
                 result.failed[case.id] = str(outcome)

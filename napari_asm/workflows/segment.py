@@ -28,6 +28,7 @@ from napari_asm.io.model_file import load_model, model_bytes
 from napari_asm.io.naming import image_names
 from napari_asm.io.tables import write_table
 from napari_asm.workflows.parallel.cluster import run_on_cluster
+from napari_asm.workflows.parallel.helper import one_thread_each
 from napari_asm.workflows.parallel.local import run_here, run_on_cores
 from napari_asm.workflows.segment_image import LANDMARKS, MASKS, PART_MASKS, CaseResult, ImageResult, Segmenter
 
@@ -156,7 +157,7 @@ def _run(
         results = run_here(replace(task, n_threads=jobs), items, progress)
     else:
         results = run_on_cores(replace(task, n_threads=-(-jobs // len(items))), items, min(jobs, len(items)))
-    with closing(results):
+    with one_thread_each(), closing(results):
         for done, result in enumerate(results, 1):
             yield result
             report(f"Segmented {done} of {len(items)}")

@@ -12,6 +12,7 @@ from scipy import stats
 
 import napari_asm as asm
 from napari_asm.core.annotation import Annotation
+from napari_asm.core.papers.features import FeatureBank
 from napari_asm.core.papers.framed import FramedSet
 from napari_asm.io.project import Project
 from napari_asm.workflows.samples import bones, write_sample_project
@@ -97,7 +98,10 @@ def test_each_image_is_read_and_sampled_once(project, monkeypatch, variant):
 
     monkeypatch.setattr(Project, "load_plane", lambda self, case: (reads.update([case.id]), load(self, case))[1])
     monkeypatch.setattr(FramedSet, "sample", counted)
+    banks, compute = [], FeatureBank.compute
+    monkeypatch.setattr(FeatureBank, "compute", lambda self, pixels: (banks.append(1), compute(self, pixels))[1])
     asm.evaluate(project, methods=[variant], folds=3)
+    assert len(banks) == (8 if variant.method == "optimal-features" else 0)
     assert set(reads.values()) == set(samples.values()) == {1}
 
 

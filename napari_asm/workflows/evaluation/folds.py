@@ -16,9 +16,10 @@ from napari_asm.core.progress import Progress, portion
 from napari_asm.core.search import Click
 from napari_asm.core.threads import map_threads
 from napari_asm.workflows.evaluation.variants import Variant
+from napari_asm.workflows.parallel.helper import one_thread_each
 
-KEPT_PIXELS = 6_000_000
-"""Images are kept with their features from fold to fold, until they add up to this many pixels."""
+KEPT_PIXELS = 12_000_000
+"""Images are kept with their features from fold to fold, until they add up to this many pixels: 2 GB at most."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,9 +58,10 @@ class TrialRunner:
         training = portion(lambda message, fraction: progress(f"{title}: {message}", fraction), 0, 0.9)
         model = train_model(data, trial.variant.method, trial.variant.settings, training)
         predictions = []
-        for prediction in map_threads(partial(self._predict, model), trial.test):
-            predictions.append(prediction)
-            progress(f"{title}: Fitting", 0.9 + 0.1 * len(predictions) / len(trial.test))
+        with one_thread_each():
+            for prediction in map_threads(partial(self._predict, model), trial.test):
+                predictions.append(prediction)
+                progress(f"{title}: Fitting", 0.9 + 0.1 * len(predictions) / len(trial.test))
         return predictions
 
     @cached_property

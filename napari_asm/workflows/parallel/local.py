@@ -14,7 +14,7 @@ from typing import Generic, TypeVar
 from napari_asm.core.errors import Cancelled
 from napari_asm.core.progress import Progress, portion
 from napari_asm.core.threads import map_threads
-from napari_asm.workflows.parallel.helper import Helper, HelperLost, one_thread_each
+from napari_asm.workflows.parallel.helper import Helper, HelperLost
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -30,9 +30,9 @@ def run_here(task: Callable[[T, Progress], R], items: Sequence[T], progress: Pro
 
 
 def run_on_cores(task: Callable[[T, Progress], R], items: Sequence[T], jobs: int) -> Generator[R]:
-    """`jobs` items at a time."""
+    """`jobs` items at a time. Call it within `one_thread_each`."""
     lanes = _Lanes(task, items, jobs)
-    with one_thread_each(), closing(map_threads(lanes.run, lanes.chunks(), jobs)) as chunks, lanes.open():  # type: ignore[type-var]
+    with closing(map_threads(lanes.run, lanes.chunks(), jobs)) as chunks, lanes.open():  # type: ignore[type-var]
         for results in chunks:
             yield from results
 
