@@ -13,15 +13,13 @@ from napari_asm import cli
 from napari_asm.cli.console import say
 from napari_asm.core.methods import METHODS
 
-SAMPLE_DATA = Path(__file__).parents[2] / "sample_data"
 QUICK = "--method profiles --set n-levels=1"
 
 
 @pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    """Runs a line in a folder that holds the sample project as `p`, and gives its status, output and errors."""
-    shutil.copytree(SAMPLE_DATA, tmp_path / "p")
-    monkeypatch.chdir(tmp_path)
+def command(folder, monkeypatch, capsys):
+    """Runs a line in `folder`, and gives its status, output and errors."""
+    monkeypatch.chdir(folder)
     monkeypatch.setattr("napari_asm.cli.console.LOG_SECONDS", 1000)
     return lambda line, *words: (cli.run([*line.split(), *words]), *capsys.readouterr())
 
@@ -39,7 +37,6 @@ def imported_by(*arguments):
 
 def test_commands_import_only_what_they_need(command):
     assert not {"numpy", "rich", "pydantic"} & imported_by("--help")
-    command(f"train p -o m.asm {QUICK}")
     unneeded = {"napari", "matplotlib", "SimpleITK", "skimage", "distributed", "pandas", "tifffile"}
     assert not unneeded & imported_by("segment", "m.asm", "p/images/bone_000.png", "-o", "out")
 
@@ -77,7 +74,7 @@ def test_demo_scores_unseen_houses_and_can_run_twice(command):
 def test_open_takes_a_project_or_results(command, monkeypatch):
     opened = []
     monkeypatch.setattr("napari_asm.cli.workbench.start", opened.append)
-    for line in (f"train p -o m.asm {QUICK}", "segment m.asm p/images -o out", "", "open p", "open out"):
+    for line in ("segment m.asm p/images -o out", "", "open p", "open out"):
         assert command(line)[0] == 0
     assert opened == [None, Path("p").resolve(), Path("out/review").resolve()]
 
@@ -92,7 +89,6 @@ def test_the_workbench_says_what_it_lacks(command, monkeypatch):
 
 
 def test_a_failed_image_is_named_and_sets_the_status(command):
-    command(f"train p -o m.asm {QUICK}")
     Path("p/images/bone_003.png").write_text("no image")
     status, output, errors = command("segment m.asm p/images -o out")
     assert status == 1 and "1 failed" in output and "bone_003.png" in errors
@@ -133,7 +129,6 @@ def test_moved_and_changed_images(command):
     ],
 )
 def test_a_mistake_gives_one_line(command, line, cause):
-    command(f"train p -o m.asm {QUICK}")
     status, _, errors = command(line)
     assert status == 1 and errors.count("\n") == 1 and cause in errors
 

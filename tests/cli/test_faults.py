@@ -21,14 +21,6 @@ PROGRAM = [sys.executable, "-m", "napari_asm"]
 linux = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's signals, permissions and resource limits")
 
 
-@pytest.fixture
-def folder(tmp_path):
-    shutil.copytree(ROOT / "sample_data", tmp_path / "p")
-    model = asm.train(asm.open_project(tmp_path / "p"), method="profiles", n_levels=1)
-    asm.save_model(model, tmp_path / "m.asm")
-    return tmp_path
-
-
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and "lock" not in path.name}
 

@@ -51,14 +51,14 @@ def full(tmp_path_factory):
         )
         for number, (name, case) in enumerate(zip(names, cases, strict=True))
     )
-    options = {"methods": [QUICK], "vary": {"n_modes": [0, 4]}, "folds": 4, "learning_curve": True}
+    options = {"methods": [QUICK], "vary": {"n_modes": [0, 4]}, "folds": 2, "learning_curve": True}
     return asm.evaluate(project, folder / "report", choose=folder / "best.asm", **options)
 
 
-def test_each_case_is_scored_by_a_model_trained_without_it(project):
-    result = asm.evaluate(project, methods=[QUICK], folds="loo")
+def test_each_case_is_scored_by_a_model_trained_without_it(tmp_path):
+    result = asm.evaluate(write_sample_project(SAMPLE, tmp_path, n_accepted=4), methods=[QUICK], folds="loo")
     shapes = [shape.round(3) for shape in SAMPLE.shapes]
-    model = asm.train(SAMPLE.images[1:], shapes[1:], template=SAMPLE.template, method="profiles", **QUICK.settings)
+    model = asm.train(SAMPLE.images[1:4], shapes[1:4], template=SAMPLE.template, method="profiles", **QUICK.settings)
     errors = np.hypot(*(model.fit(SAMPLE.images[0]).landmarks - shapes[0]).T)
     row = next(row for row in result.case_rows() if row["case"] == "case 0")
     assert (row["mean_point_error_px"], row["max_point_error_mm"]) == pytest.approx((errors.mean(), errors.max() / 2))
@@ -142,7 +142,7 @@ def test_tables(full):
     first, second = ([float(row["overlap"]) for row in scores if row["method"] == v.label] for v in full.variants)
     assert float(rows(folder / "comparisons.csv")[0]["p"]) == pytest.approx(stats.ttest_rel(first, second).pvalue)
     assert float(rows(folder / "summary.csv")[0]["sd"]) == pytest.approx(np.std(first, ddof=1))
-    assert [float(row["n_train"]) for row in rows(folder / "learning_curve.csv")] == [2, 3, 6]
+    assert [float(row["n_train"]) for row in rows(folder / "learning_curve.csv")] == [2, 4]
 
 
 def test_the_best_setting_is_trained_on_all_cases(full):

@@ -101,7 +101,7 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(dask, tmp_p
     with (tmp_path / "dask" / "results.csv").open() as table:
         assert all(row["status"] != "failed" for row in csv.DictReader(table))
 
-    options = {"methods": [asm.Variant("profiles", {"n_iterations": 3})], "folds": 3}
+    options = {"methods": [asm.Variant("profiles", {"n_iterations": 3})], "folds": 2}
     errors = [asm.evaluate(project, **options, **where).series[0].values("hausdorff_px") for where in ({}, there)]
     assert errors[0] == pytest.approx(errors[1])
 

@@ -28,6 +28,11 @@ def model():
     return trained()
 
 
+@pytest.fixture(scope="module")
+def other():
+    return trained(n_iterations=1)
+
+
 @pytest.fixture
 def images(tmp_path):
     (tmp_path / "my imagés").mkdir()
@@ -89,14 +94,14 @@ def test_an_interrupted_run_resumes_to_the_same_files(model, images, out, tmp_pa
     assert contents(out) == contents(tmp_path / "straight")
 
 
-def test_only_what_is_unchanged_is_resumed(model, images, out):
+def test_only_what_is_unchanged_is_resumed(model, other, images, out):
     asm.segment(model, images, out)
     shutil.copy(images / "c.png", images / "a.png")
     (out / "masks" / "b.png").unlink()
     assert asm.segment(model, images, out).n_resumed == 1
     assert contents(out)["landmarks/a.csv"] == contents(out)["landmarks/c.csv"]
     assert asm.segment(model, images, out, pixel_size=2).n_resumed == 0
-    assert asm.segment(trained(n_iterations=1), images, out, pixel_size=2).n_resumed == 0
+    assert asm.segment(other, images, out, pixel_size=2).n_resumed == 0
 
 
 def test_an_image_that_now_fails_loses_its_old_results(model, images, out):
@@ -116,11 +121,11 @@ def test_the_users_own_folder_is_refused(model, images, out, file):
     assert asm.segment(model, images, out, overwrite=True).n_failed == 0
 
 
-def test_a_result_that_the_user_corrected_is_kept(model, images, out):
+def test_a_result_that_the_user_corrected_is_kept(model, other, images, out):
     asm.segment(model, images, out)
     (out / "landmarks" / "a.csv").write_text("corrected")
     mask = (out / "masks" / "a.png").read_bytes()
-    for again in (model, trained(n_iterations=1)):
+    for again in (model, other):
         assert "a.csv" in asm.segment(again, images, out).causes[0]
         assert (out / "landmarks" / "a.csv").read_text() == "corrected"
         assert (out / "masks" / "a.png").read_bytes() == mask
@@ -209,13 +214,12 @@ def test_helper_processes_give_the_same_files(model, images, out, tmp_path, monk
     assert contents(out) == contents(tmp_path / "helped")
 
 
-def test_review_keeps_accepted_cases_and_refreshes_the_others(model, images, out):
+def test_review_keeps_accepted_cases_and_refreshes_the_others(model, other, images, out):
     asm.segment(model, images, out)
     project = asm.review_project(out)
     assert [case.status for case in project.cases()] == ["proposed"] * 3
     np.testing.assert_array_equal(project.load_plane(project.case("b")), SAMPLE.images[1])
     project.save_case(replace(project.case("a"), status="accepted"))
-    other = trained(n_iterations=1)
     asm.segment(other, images, out)
     shapes = [case.annotation.shape(model.template) for case in asm.review_project(out).cases()]
     np.testing.assert_allclose(shapes[0], model.fit(SAMPLE.images[0]).landmarks)
