@@ -56,19 +56,19 @@ class Window:
 
     def click(self, point: ArrayLike, button: Any = LEFT) -> None:
         self.move(point, NO_BUTTON)
-        QTest.mouseClick(self.canvas, button, PLAIN, self._on_screen(point))
+        QTest.mouseClick(self.canvas, button, PLAIN, self.on_screen(point))
         pause(0.04)
 
     def drag(self, path: Sequence[ArrayLike], modifier: Any = PLAIN, moved: Callable[[], object] = int) -> None:
-        QTest.mousePress(self.canvas, LEFT, modifier, self._on_screen(path[0]))
+        QTest.mousePress(self.canvas, LEFT, modifier, self.on_screen(path[0]))
         for point in path[1:]:
             self.move(point, LEFT, modifier)
             moved()
-        QTest.mouseRelease(self.canvas, LEFT, modifier, self._on_screen(path[-1]))
+        QTest.mouseRelease(self.canvas, LEFT, modifier, self.on_screen(path[-1]))
         pause(0.04)
 
     def move(self, point: ArrayLike, held: Any, modifier: Any = PLAIN) -> None:
-        here = self._on_screen(point)
+        here = self.on_screen(point)
         there = QPointF(self.canvas.mapToGlobal(here))
         pause(0.015)  # vispy drops a move that follows another within 10 ms
         QApplication.sendEvent(
@@ -90,7 +90,7 @@ class Window:
         self.dock.tabs.setCurrentIndex(list(self.dock.pages).index(name))
         return self.dock.pages[name]
 
-    def _on_screen(self, point: ArrayLike) -> QPoint:
+    def on_screen(self, point: ArrayLike) -> QPoint:
         plane, camera = self.session.overlays.plane, self.viewer.scene.camera
         world = np.array(plane.layer.data_to_world(plane.embed(np.asarray(point, float))))
         world = world[np.array(self.viewer.dims.displayed) - self.viewer.dims.ndim]

@@ -12,6 +12,15 @@ contributions:
     - id: napari-asm.open
       title: Open a project or a model
       python_name: napari_asm.gui.dropping:get_reader
+    - id: napari-asm.read_annotations
+      title: Read annotations
+      python_name: napari_asm.gui.napari_io:annotation_reader
+    - id: napari-asm.read_image
+      title: Read a medical image
+      python_name: napari_asm.gui.napari_io:image_reader
+    - id: napari-asm.write
+      title: Write annotations
+      python_name: napari_asm.gui.napari_io:write_layers
     - id: napari-asm.houses
       title: Generate textured houses
       python_name: napari_asm.gui.samples:open_houses
@@ -32,6 +41,18 @@ contributions:
     - command: napari-asm.open
       filename_patterns: ["*.asm", "*project.json"]
       accepts_directories: true
+    - command: napari-asm.read_annotations
+      filename_patterns:
+        ["*.json", "*.fcsv", "*.seg.nrrd", "*.tps", "*.TPS", "*.roi", "*.zip", "*.pts", "*.xml", "*.csv", "*.tsv", "*.txt"]
+      accepts_directories: false
+    - command: napari-asm.read_image
+      filename_patterns: ["*.dcm", "*.dicom", "*.ima", "*.nii", "*.nii.gz", "*.nrrd", "*.nhdr", "*.mha", "*.mhd"]
+      accepts_directories: true
+  writers:
+    - command: napari-asm.write
+      display_name: napari-asm annotations
+      layer_types: ["shapes*", "points*", "labels*"]
+      filename_extensions: [".mrk.json", ".seg.nrrd", ".tps", ".zip", ".pts", ".csv"]
   sample_data:
     - command: napari-asm.houses
       key: houses

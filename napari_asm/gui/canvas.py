@@ -29,7 +29,7 @@ class Canvas:
             return "The case's image is hidden or was removed."
         if not self.overlays.plane.is_shown(self.viewer):
             return "The viewer is not on the case's plane."
-        if any(map(_covers, layers[layers.index(layer) + 1 :])):
+        if any(map(_covers, list(layers)[layers.index(layer) + 1 :])):
             return "Another image covers this case's."
         return ""
 
@@ -94,7 +94,7 @@ class Canvas:
             dims.set_point(range(dims.ndim - layer.ndim, dims.ndim - 2), layer.data_to_world((*index, 0, 0))[:-2])
         if not layer.visible:
             layer.visible = True
-        for other in filter(_covers, layers[layers.index(layer) + 1 :]):
+        for other in filter(_covers, list(layers)[layers.index(layer) + 1 :]):
             other.visible = False
         lowest = min(number for number, other in enumerate(layers) if OURS in other.metadata or other is layer)
         if layers.index(layer) != lowest:

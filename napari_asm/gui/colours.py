@@ -5,7 +5,7 @@ ACCEPTED = "#3ddc84ff"
 LANDMARK = "#ffffffff"
 UNCERTAIN = "#ff8c1aff"
 PIN = "#ff4fd8ff"
-SEARCH_LINE = "#ffe14d99"
+SEARCH_LINE = "#ffe14d66"
 
 
 def rgba(colour: str) -> list[float]:

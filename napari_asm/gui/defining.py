@@ -13,15 +13,18 @@ from napari_asm.core.errors import InputError
 from napari_asm.core.template import Part, Template
 from napari_asm.gui.draft import Draft, snap
 
-N_LANDMARKS = {"closed": 40, "open": 20}
+N_LANDMARKS, FEWEST, MOST = 40, 12, 80
 
 
 def add_part(draft: Draft, contour: Array, closed: bool) -> Draft:
-    """A new part. The ends of an open contour are its first fixed landmarks."""
-    name = _unused("outline", draft)
+    """A new part, with its points about as far apart as the first's. An open contour's ends are fixed landmarks."""
+    name, n_landmarks = _unused("outline", draft), N_LANDMARKS
+    if first := next(((p, o.contour) for p, o in draft.outlined if len(o.contour)), None):
+        ratio = arc_lengths(contour, closed)[-1] / arc_lengths(first[1], first[0].kind == "closed")[-1]
+        n_landmarks = int(np.clip(round(first[0].n_landmarks * ratio), FEWEST, MOST))
     if closed:
-        return _with_part(draft, None, Part(name, "closed", N_LANDMARKS["closed"], clockwise=True), Outline(contour))
-    return _with_part(draft, None, Part(name, "open", N_LANDMARKS["open"]), Outline(contour, contour[[0, -1]]))
+        return _with_part(draft, None, Part(name, "closed", n_landmarks, clockwise=True), Outline(contour))
+    return _with_part(draft, None, Part(name, "open", n_landmarks), Outline(contour, contour[[0, -1]]))
 
 
 def remove_part(draft: Draft, part: Part) -> Draft:

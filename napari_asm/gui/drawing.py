@@ -42,6 +42,8 @@ class Drawing:
         layer = self.view.shapes_layer()
         self.overlays.viewer.layers.selection.active = layer
         layer.mode = mode
+        if layer.selected_data:  # or Delete would remove a contour that the user never chose
+            layer.selected_data = set()
 
     def finish(self) -> None:
         """End the contour that is being drawn, keeping it."""

@@ -4,13 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from napari.layers import Labels
 
 from napari_asm.core.errors import InputError
 from napari_asm.core.progress import Progress
-from napari_asm.core.template import Kind
 from napari_asm.gui.batches import run_batch
 from napari_asm.gui.layer_cases import OpenLayer, add_layers, labels_by_case
 from napari_asm.gui.session import Session
@@ -23,24 +22,16 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class ImportRequest:
+    """The arguments of `import_annotations`."""
+
     images: Path
     annotations: Path
-    format: str | None = None
-    kinds: Mapping[str, Kind] = field(default_factory=dict)
-    correspond: bool = False
+    options: Mapping[str, Any] = field(default_factory=dict)
 
     def run(self, project: Path | Project, progress: Progress) -> "ImportSummary":
         from napari_asm.workflows.importing import import_annotations
 
-        return import_annotations(
-            self.images,
-            self.annotations,
-            project,
-            format=self.format,
-            kinds=self.kinds,
-            correspond=self.correspond,
-            progress=progress,
-        )
+        return import_annotations(self.images, self.annotations, project, progress=progress, **self.options)
 
 
 def import_as_new(bench: Workbench, request: ImportRequest, folder: Path) -> None:

@@ -18,6 +18,8 @@ def next_step(session: Session) -> str:
     draft, case = session.editor.draft, session.editor.case
     if session.problem:
         return session.problem
+    if session.editor.unsaved:
+        return "Not saved yet: keep this window open. Free some space, or open the project from its new place."
     if session.player.showing:
         return "Watching the search. Esc skips to the result."
     if session.drawing.in_progress:
@@ -26,6 +28,8 @@ def next_step(session: Session) -> str:
         return "Type the line's length, then press Set scale."
     if session.tools.tool != "edit":
         return TOOL_HINTS[session.tools.tool]
+    if session.live.showing and not session.tools.pressed:
+        return "This is the model's shape. Esc goes back to the case."
     if draft.template is None:
         return f"Outline the object: this first case defines the template. {DRAWING}"
     if draft.is_blank and "search" in session.jobs.running:

@@ -6,6 +6,7 @@ from weakref import WeakValueDictionary
 from napari.components import ViewerModel
 
 from napari_asm.gui.jobs import Jobs
+from napari_asm.gui.warm_up import warm_up
 
 _made: WeakValueDictionary[tuple[type, int], Any] = WeakValueDictionary()
 
@@ -15,6 +16,7 @@ class PerViewer:
 
     def __init__(self, viewer: ViewerModel) -> None:
         self.viewer, self.jobs = viewer, Jobs()
+        self.jobs.start("warm up", warm_up, bool, "Starting")
 
     @classmethod
     def of(cls, viewer: ViewerModel) -> Self:

@@ -31,7 +31,7 @@ class Player:
         if not self.recording or not self.n_steps:
             return ""
         step, levels = self.recording.steps[int(self.position)], sorted({step.level for step in self.recording.steps})
-        return f"Level {levels.index(step.level) + 1} of {len(levels)} ({step.stage}), iteration {step.iteration + 1}"
+        return f"{step.stage}, iteration {step.iteration + 1} (stage {levels.index(step.level) + 1} of {len(levels)})"
 
     def load(self, recording: Recording | None) -> None:
         self.recording = recording

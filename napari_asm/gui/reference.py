@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from napari_asm.core.arrays import Array
-from napari_asm.core.image import PreparedImage, affine, prepare, transform
+from napari_asm.core.image import affine, prepare, transform
 from napari_asm.core.template import Template
 from napari_asm.gui.case_list import CaseList
 from napari_asm.io.project import Project
@@ -30,7 +30,7 @@ def make_reference(project: Project, template: Template, case_id: str) -> Refere
     low, high = np.nanmin(shape, axis=0), np.nanmax(shape, axis=0)
     side = max(1.25 * (high - low).max(), 0.2 * min(image.shape))
     matrix = affine(side / SIDE, complex(*((low + high - side) / 2)))
-    pixels = PreparedImage(image.warp(matrix, (SIDE, SIDE)), matrix, image.input_shape).pixels
+    pixels = image.view(matrix, (SIDE, SIDE)).pixels
     return Reference(template, (255 * pixels.clip(0, 1)).astype(np.uint8), transform(np.linalg.inv(matrix), shape))
 
 

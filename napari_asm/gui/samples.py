@@ -1,11 +1,10 @@
-"""File > Open Sample: a stack of generated images, with their true outlines."""
+"""File > Open Sample: a stack of generated images, with their true landmarks."""
 
 from typing import Any
 
 import numpy as np
 
 from napari_asm.gui import colours
-from napari_asm.gui.results import SHAPE_TYPES
 from napari_asm.workflows.samples import Sample, bones, houses
 
 LayerData = tuple[Any, dict[str, Any], str]
@@ -21,13 +20,11 @@ def open_bones() -> list[LayerData]:
 
 
 def _layers(sample: Sample, name: str) -> list[LayerData]:
-    outlines = [
-        (np.insert(shape[span], 0, plane, axis=1), SHAPE_TYPES[part.kind])
-        for plane, shape in enumerate(sample.shapes)
-        for part, span in sample.template.spans("closed", "open")
-    ]
-    look = {"edge_color": colours.ACCEPTED, "face_color": "transparent", "shape_type": [kind for _, kind in outlines]}
+    """Points and not Shapes, which would make napari compile on the GUI thread."""
+    points = np.concatenate([np.insert(shape, 0, plane, axis=1) for plane, shape in enumerate(sample.shapes)])
+    names = list(sample.template.landmark_names) * len(sample.shapes)
+    look = {"face_color": colours.ACCEPTED, "border_width": 0, "size": 2, "visible": False}
     return [
         (np.stack(sample.images), {"name": name}, "image"),
-        ([vertices for vertices, _ in outlines], {"name": f"{name} truth", "visible": False, **look}, "shapes"),
+        (points, {"name": f"{name} truth", "features": {"name": names}, **look}, "points"),
     ]

@@ -59,7 +59,7 @@ class Tools:
     def _follow(self, event: Any) -> Iterator[None]:
         session, draft = self.session, self.editor.draft
         point, shift = session.overlays.plane.point(event.position), "Shift" in event.modifiers
-        if session.player.showing and self.tool == "edit":
+        if session.live.showing and self.tool == "edit":
             return
         gestures: dict[Tool, Callable[[], Gesture]] = {
             "edit": partial(self._edit, draft, point, shift),

@@ -3,8 +3,7 @@
 import threading
 from functools import cache
 
-import numpy as np
-from napari.layers import Points, Shapes, Vectors
+from napari.layers import Shapes
 
 from napari_asm.core.progress import Progress
 
@@ -12,15 +11,11 @@ _lock = threading.Lock()
 
 
 def warm_up(progress: Progress) -> None:
-    progress("Preparing the drawing tools", 0.0)
+    progress("napari compiles its drawing tools, once", 0.0)
     with _lock:
-        _make_layers()
+        _compile()
 
 
 @cache
-def _make_layers() -> None:
-    corners = np.array([[0.0, 0.0], [0.0, 9.0], [4.0, 4.0], [9.0, 9.0], [9.0, 0.0]])
-    shapes = Shapes([corners, corners], shape_type=["polygon", "path"])
-    shapes.selected_data = {0, 1}
-    Points(corners)
-    Vectors(np.stack([corners, corners], axis=1))
+def _compile() -> None:
+    Shapes()  # only an empty one compiles everything

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from napari.components import ViewerModel
+from napari.utils.notifications import show_warning
 
 from napari_asm.core.errors import InputError
 from napari_asm.core.progress import Progress
@@ -27,7 +28,10 @@ class Workbench(PerViewer):
         self.session: Session | None = None
         self.imported: ImportSummary | None = None
         """What the last import reported, until the dock has shown it."""
+        self.take_keyboard: Callable[[], bool] = lambda: True
+        """Gives the canvas the keyboard, and says whether it had it already."""
         self._keyed: object = None
+        self._warned = False
         self._bind(viewer)
 
     def open(self, path: Path) -> None:
@@ -66,6 +70,10 @@ class Workbench(PerViewer):
             if shapes is not None and shapes is not self._keyed:
                 self._keyed = shapes
                 self._bind(shapes)
+                self.take_keyboard()
+            if self.session.editor.unsaved and not self._warned:
+                show_warning("napari-asm: an edit could not be saved")  # the dock, which says more, may be closed
+            self._warned = bool(self.session.editor.unsaved)
 
     def _begin(self, project: Project) -> None:
         first = project.case_ids[0]
@@ -87,7 +95,12 @@ class Workbench(PerViewer):
             finally:
                 session.editor.project = session.project
 
+    def _on_key(self, key: str) -> None:
+        """The Enter that ends typing in any field reaches the viewer too, and must not accept the case."""
+        if self.session is not None and (key != "Enter" or self.take_keyboard()):
+            self.act(KEYS[key])
+
     def _bind(self, owner: ViewerModel) -> None:
         """On our Shapes layer as well as on the viewer, because a layer's own keys come first."""
-        for key, action in KEYS.items():
-            owner.bind_key(key, lambda _, action=action: self.act(action), overwrite=True)
+        for key in KEYS:
+            owner.bind_key(key, lambda _, key=key: self._on_key(key), overwrite=True)

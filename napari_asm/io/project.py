@@ -97,6 +97,7 @@ class Project:
         """The case with its annotations as they are on disk now."""
         case, saved = self.described(case_id), self._saved(case_id)
         if saved is None:
+            self._require_index()
             return case
         annotations = {observer: record.restored() for observer, record in saved.annotations.items()}
         return replace(case, annotations=annotations, status=saved.status, revision=saved.revision)

@@ -84,9 +84,10 @@ class CasesTab(Tab):
     def refresh(self, session: Session) -> None:
         cases, case = session.cases, session.editor.case
         self.table.show(cases)
-        if (shown := (cases, cases.version, session.wanted)) != self._shown:
-            if session.wanted in cases.order and self.view.currentIndex().row() != cases.order.index(session.wanted):
-                self.view.setCurrentIndex(self.table.index(cases.order.index(session.wanted), 0))
+        current = session.wanted if session.is_loading else case.id
+        if (shown := (cases, cases.version, current)) != self._shown:
+            if current in cases.order and self.view.currentIndex().row() != cases.order.index(current):
+                self.view.setCurrentIndex(self.table.index(cases.order.index(current), 0))
             order = Qt.SortOrder.DescendingOrder if cases.sorting[1] else Qt.SortOrder.AscendingOrder
             self.view.horizontalHeader().setSortIndicator(COLUMNS.index(cases.sorting[0]), order)
             self.view.viewport().update()
@@ -94,7 +95,7 @@ class CasesTab(Tab):
         counts = [
             f"{cases.counts[state]} {state}" for state in STATES[::-1] if state != "empty" and cases.counts[state]
         ]
-        scale = f"; this one has {case.pixel_size[1]:.4g} {case.unit or 'units'} a pixel" if case.pixel_size else ""
+        scale = f". Pixel: {case.pixel_size[1]:.4g} {case.unit or 'units'}" if case.pixel_size else ""
         self.counts.setText(", ".join([f"{len(cases.order)} cases", *counts]) + scale)
         self.rest.setEnabled(session.teacher.model is not None)
         self.carry.setVisible(bool(case.plane))
@@ -108,10 +109,10 @@ class CasesTab(Tab):
             self.view.setColumnWidth(number, 95)
         self.view.horizontalHeader().setSortIndicatorShown(True)
         self.view.horizontalHeader().sectionClicked.connect(self._sort)
-        self.view.clicked.connect(lambda index: self.bench.act(lambda s: s.open(self.table.order[index.row()])))
+        self.view.clicked.connect(lambda index: self.act(lambda s: s.open(self.table.order[index.row()])))
 
     def _sort(self, number: int) -> None:
-        self.bench.act(lambda s: s.cases.sort(COLUMNS[number], s.cases.sorting == (COLUMNS[number], False)))
+        self.act(lambda s: s.cases.sort(COLUMNS[number], s.cases.sorting == (COLUMNS[number], False)))
 
     def _set_scale(self, session: Session) -> None:
         self.length.interpretText()

@@ -9,7 +9,10 @@ from qtpy.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLayout, QLin
 from napari_asm.core.template import Kind
 from napari_asm.gui.docks.widgets import ask_file, ask_folder, button, check_box, choice, column, open_outside, row
 from napari_asm.gui.exchange import ImportRequest
+from napari_asm.io.cases import MAIN_OBSERVER
 from napari_asm.io.formats import FORMATS
+
+COORDINATES = {"As the format says": None, "Pixels": "pixels", "Physical units": "physical"}
 
 
 class ImportDialog(QDialog):
@@ -21,6 +24,10 @@ class ImportDialog(QDialog):
         self.format = choice(["Detect from the files", *(kind.title for kind in FORMATS)])
         tip = "Even if all outlines have the same number of points. Masks always get this."
         self.correspond = check_box("Compute the correspondence", tip)
+        self.instances = check_box("Each label of a mask is a specimen", "Otherwise each label is a part.")
+        self.coordinates = choice(COORDINATES, "For formats that do not say.")
+        self.observer = QLineEdit()
+        self.observer.setPlaceholderText("Only for a second set of outlines, to compare with")
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
@@ -32,7 +39,10 @@ class ImportDialog(QDialog):
         for title, line in zip(("Open contours", "Loose points"), self.kinds.values(), strict=True):
             line.setPlaceholderText("Names of parts, with commas between")
             form.addRow(title, line)
+        form.addRow("Coordinates", self.coordinates)
+        form.addRow("Observer", self.observer)
         form.addRow("", self.correspond)
+        form.addRow("", self.instances)
         form.addRow(buttons)
         self.setMinimumWidth(520)
         self._check()
@@ -43,7 +53,15 @@ class ImportDialog(QDialog):
         )
         kinds = {n.strip(): kind for kind, line in self.kinds.items() for n in line.text().split(",") if n.strip()}
         name = FORMATS[self.format.currentIndex() - 1].name if self.format.currentIndex() else None
-        return ImportRequest(images, annotations, name, kinds, self.correspond.isChecked())
+        options = {
+            "format": name,
+            "kinds": kinds,
+            "coordinates": COORDINATES[self.coordinates.currentText()],
+            "observer": self.observer.text().strip() or MAIN_OBSERVER,
+            "correspond": self.correspond.isChecked(),
+            "instances": self.instances.isChecked(),
+        }
+        return ImportRequest(images, annotations, options)
 
     def _path_row(self, line: QLineEdit) -> QLayout:
         def pick(ask: Callable[[], Path | None]) -> Callable[[], None]:

@@ -21,6 +21,7 @@ class JobBar(QWidget):
         self.notice.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.notice.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.bar.setTextVisible(False)
+        self.bar.setMaximum(100)
         self.bar.setFixedHeight(8)
         self.cancel = button("Cancel", "Stop this job. What it has saved stays.", lambda: jobs.cancel(self._shown))
         self.running = panel(row(column(self.title, self.bar), self.cancel))
@@ -38,11 +39,10 @@ class JobBar(QWidget):
         if jobs:
             self._shown, job = jobs[-1]
             self.title.setText(_caption(job))
-            self.bar.setMaximum(1000 if job.fraction else 0)
-            self.bar.setValue(round(1000 * job.fraction))
+            self.bar.setValue(round(100 * job.fraction))
 
 
 def _caption(job: Job) -> str:
     if (left := job.seconds_left) is None:
-        return f"{job.title}: {job.message}" if job.message else job.title
+        return f"{job.title}{job.message and ': '}{job.message} ({time.monotonic() - job.started:.0f} s)"
     return f"{job.title}, about {f'{left / 60:.0f} min' if left > 90 else f'{max(left, 1):.0f} s'} left"

@@ -50,7 +50,9 @@ class ModelTab(Tab):
         look = self.button("Look", "Plot this landmark's mean profile or its selected features.", self._show_appearance)
         self.plot: PlotWindow | None = None
         self.appearance = panel(row(label("Landmark"), self.landmark, look))
-        self.explore = panel(column(label("Shape modes, -3 to 3 SD (Esc hides them)"), self.modes, self.appearance))
+        self.explore = panel(
+            column(self.appearance, label("Shape modes, from -3 to 3 standard deviations"), self.modes)
+        )
         self._session: Session | None = None
         self._model: Model | None = None
         top = row(label("Method"), self.method, self.learning)
@@ -70,7 +72,7 @@ class ModelTab(Tab):
         self.save.setEnabled(model is not None)
         self.explore.setVisible(model is not None)
         self.about.setText(
-            f"A {model.method} model from {model.n_cases} cases, with {model.shape_model.n_modes} shape modes."
+            f"Model: {model.method}. Cases: {model.n_cases}. Shape modes: {model.shape_model.n_modes}."
             if model
             else "No model yet. Training starts when you accept a case."
         )
@@ -94,6 +96,7 @@ class ModelTab(Tab):
             for number, variance in enumerate(shapes.variances, 1):
                 self.sliders.append(slider(-3 * TICKS, 3 * TICKS, lambda _: self.bench.act(self._show_shape)))
                 self.modes.addRow(f"{number}: {variance / shapes.total_variance:.1%}", self.sliders[-1])
+            self.appearance.setVisible(any(hasattr(stage, "learned") for stage in model.stages))
             offer(self.landmark, model.template.landmark_names)
 
     def _show_shape(self, session: Session, landmark: int | None = None) -> None:

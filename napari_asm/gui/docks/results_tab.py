@@ -140,7 +140,7 @@ class ResultsTab(Tab):
         self.summary.setText(summary)
 
     def _open(self, case_id: str) -> None:
-        self.bench.act(lambda session: session.open(case_id))
+        self.act(lambda session: session.open(case_id))
 
     def _open_report(self) -> None:
         if self.evaluation is not None and self.evaluation.report is not None:

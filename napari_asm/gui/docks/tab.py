@@ -18,7 +18,12 @@ class Tab(QWidget):
         self, text: str, tip: str, action: Callable[[Session], object], *, checkable: bool = False
     ) -> QPushButton:
         """A button that acts on the open project."""
-        return button(text, tip, lambda: self.bench.act(action), checkable=checkable)
+        return button(text, tip, lambda: self.act(action), checkable=checkable)
+
+    def act(self, action: Callable[[Session], object]) -> None:
+        """After a click in the dock, keys go to the viewer."""
+        self.bench.take_keyboard()
+        self.bench.act(action)
 
     def refresh(self, session: Session) -> None:
         raise NotImplementedError

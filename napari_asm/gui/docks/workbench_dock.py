@@ -2,8 +2,10 @@
 
 from napari.components import ViewerModel
 from qtpy.QtCore import Qt
+from qtpy.QtGui import QShowEvent
 from qtpy.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
+from napari_asm.gui.docks.canvas_widget import CanvasWidget
 from napari_asm.gui.docks.cases_tab import CasesTab
 from napari_asm.gui.docks.clock import keep_refreshing, keep_ticking
 from napari_asm.gui.docks.import_dialog import show_summary
@@ -48,6 +50,10 @@ class WorkbenchDock(QWidget):
         self.setMinimumWidth(360)
         keep_ticking(bench.tick)
         keep_refreshing(self)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self.bench.take_keyboard = CanvasWidget(self.bench.viewer, self).take_keyboard
 
     def refresh(self) -> None:
         session = self.bench.session

@@ -1,0 +1,77 @@
+"""Drags per case as the model learns: `python -m benchmarks.simulated_user DATA_FOLDER [METHOD]`.
+
+The first lung case is outlined by hand. On each later one, the user drags the proposal's worst place to the true
+contour until the overlap is 0.95, and accepts that outline, which is all that the model ever learns from.
+"""
+
+import sys
+import tempfile
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.datasets import load
+from benchmarks.desk import Desk
+from napari_asm.core.arrays import Array
+from napari_asm.core.contours import project, resample
+from napari_asm.core.methods import DEFAULT_METHOD
+from napari_asm.core.overlap import overlap
+from napari_asm.core.template import Template
+from napari_asm.io.project import Project
+from napari_asm.workflows.samples import Sample, write_sample_project
+
+GOAL, MOST_DRAGS = 0.95, 80
+RETRAIN_GROWTH = 1.25
+"""The workbench retrains after every case. To save time, this waits until there are a quarter more."""
+BANDS = (2, 6, 11, 21, 41, 87)
+
+
+def lung_project(data: Path, folder: Path, n_accepted: int) -> tuple[Project, list[Array]]:
+    train, test = load(data, "lungs", "train"), load(data, "lungs", "test")
+    sample = Sample(train.template, train.names + test.names, train.images + test.images, train.shapes + test.shapes)
+    return write_sample_project(sample, folder, n_accepted), sample.shapes
+
+
+def worst_place(template: Template, shape: Array, truth: Array) -> tuple[Array, Array]:
+    """The two ends of the widest gap between the contours: on the outline, and on the truth."""
+    gaps = []
+    for span in template.slices:
+        own, true = shape[span], resample(truth[span], 200, closed=True)
+        gaps += [*zip(own, project(truth[span], own, closed=True)[0], strict=True)]
+        gaps += [*zip(project(own, true, closed=True)[0], true, strict=True)]
+    return max(gaps, key=lambda gap: float(np.hypot(*(gap[0] - gap[1]))))
+
+
+def correct(desk: Desk, template: Template, truth: Array) -> tuple[float, int, float]:
+    """The proposal's overlap, the number of drags, and the final overlap."""
+    scores = [overlap(template, desk.session.editor.draft.shape, truth)]
+    while scores[-1] < GOAL and len(scores) <= MOST_DRAGS:
+        desk.drag(*worst_place(template, desk.session.editor.draft.shape, truth))
+        scores.append(overlap(template, desk.session.editor.draft.shape, truth))
+    return scores[0], len(scores) - 1, scores[-1]
+
+
+def main(data: Path, method: str) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        lungs, truths = lung_project(data, Path(scratch), n_accepted=1)
+        assert lungs.template is not None
+        desk, trained_on, results = Desk().open(lungs.path), 0, []
+        for n_accepted, truth in enumerate(truths[1:], 1):
+            if n_accepted >= RETRAIN_GROWTH * trained_on:
+                desk.do(lambda session: session.teacher.train(method, {}))
+                trained_on = n_accepted
+            desk.key("J")
+            results.append(correct(desk, lungs.template, truth))
+            desk.do(lambda session: session.editor.accept())
+    print(f"| Cases ({method}) | Proposal's overlap | Drags per case | Most | With no drag | Reached {GOAL} |")
+    print("|---|---|---|---|---|---|")
+    print(f"| 1, by hand | | {lungs.template.n_landmarks} clicks | | | |")
+    for first, stop in [*pairwise(BANDS), (BANDS[0], BANDS[-1])]:
+        before, drags, after = np.array(results[first - 2 : stop - 2]).T
+        shares = f"{(drags == 0).mean():.0%} | {(after >= GOAL).mean():.0%}"
+        print(f"| {first} to {stop - 1} | {before.mean():.3f} | {drags.mean():.1f} | {drags.max():.0f} | {shares} |")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2] if len(sys.argv) > 2 else DEFAULT_METHOD)

@@ -1,0 +1,173 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from benchmarks.desk import Desk, mouse
+from napari_asm.core.search import Box, Click
+from napari_asm.gui import batches, defining
+from napari_asm.gui.exploring import show_modes
+from napari_asm.gui.player import Player
+from napari_asm.io.model_file import save_model
+from napari_asm.io.project import open_project
+
+
+def shape_on_disk(desk, case_id="bone_006"):
+    project = open_project(desk.session.project.path)
+    return project.case(case_id).annotation.shape(project.template)
+
+
+def test_a_new_case_opens_with_the_models_proposal(desk, sample):
+    case = open_project(desk.session.project.path).case("bone_006")
+    assert (case.status, case.annotation.origin) == ("proposed", "proposal")
+    assert_allclose(shape_on_disk(desk), desk.session.teacher.model.fit(sample.images[6]).landmarks)
+    assert desk.viewer.layers["outline"].shape_type == ["path", "polygon"]
+
+
+def test_a_drag_pins_and_refits_live_and_is_saved_on_release(desk):
+    before = shape_on_disk(desk)
+    target = before[7] + np.array([6, -5])
+    events = mouse(desk.viewer, desk.session.overlays.plane, [before[7], target])
+    next(events), next(events)
+    assert np.abs(desk.viewer.layers["search"].data[:, 0] - target).sum(axis=1).min() < 1e-4
+    assert_array_equal(shape_on_disk(desk), before)
+    list(events)
+    after, annotation = shape_on_disk(desk), desk.session.editor.case.annotation
+    assert_allclose(after[7], target)
+    assert np.hypot(*(after[6] - before[6])) > 0.5
+    assert annotation.origin == "corrected" and [pin.landmark for pin in annotation.pins] == ["bone/neck"]
+    assert desk.viewer.layers["outline"].visible and not desk.viewer.layers["search"].visible
+
+
+def test_pins_can_be_moved_and_removed(desk):
+    before = shape_on_disk(desk)
+    desk.drag(before[3], before[3] + 4)
+    desk.drag(before[3] + 4, before[3] + 7)
+    assert_allclose([pin.position for pin in desk.session.editor.case.annotation.pins], [before[3] + 7])
+    desk.drag(before[3] + 7, button=2)
+    assert_array_equal(shape_on_disk(desk), before)
+    desk.key("Control-Z")
+    assert_allclose(shape_on_disk(desk)[3], before[3] + 7)
+
+
+def test_shift_moves_one_point_and_later_refits_leave_it_there(desk):
+    expected = shape_on_disk(desk)
+    desk.drag(expected[3], expected[3] + np.array([0, -5]), shift=True)
+    expected[3] += (0, -5)
+    assert_allclose(shape_on_disk(desk), expected)
+    desk.drag(expected[25], expected[25] + 4)
+    assert_allclose(shape_on_disk(desk)[3], expected[3])
+
+
+def test_a_saved_proposal_can_be_corrected_after_reopening_and_renaming(desk, folder):
+    before = shape_on_disk(desk)
+    desk.drag(before[7], before[7] + 4)
+    desk.do(lambda s: s.change(lambda draft: defining.rename_fixed(draft, draft.parts[0], 1, "collum")))
+    again = Desk().open(folder, learning=True)
+    again.do(lambda session: session.open("bone_006"))
+    assert again.session.corrector.is_ready
+    held = shape_on_disk(again)[25]
+    again.drag(held, held + 4)
+    assert_allclose(shape_on_disk(again)[[7, 25]], [before[7] + 4, held + 4])
+
+
+def test_the_whole_outline_moves_turns_and_scales(desk):
+    before = shape_on_disk(desk)
+    desk.key("G")
+    desk.drag([20, 20], [25, 12])
+    assert_allclose(shape_on_disk(desk), before + np.array([5, -8]))
+    centre = before.mean(axis=0) + np.array([5, -8])
+    desk.drag(centre + np.array([0, 20]), centre + np.array([30, 0]), shift=True)
+    rows, cols = (before - before.mean(axis=0)).T
+    assert_allclose(shape_on_disk(desk), centre + 1.5 * np.column_stack([cols, -rows]))
+
+
+def test_accepting_moves_on_and_retrains_without_touching_work(desk, folder):
+    accepted = {case.id: case.revision for case in open_project(folder).cases() if case.status == "accepted"}
+    desk.session.teacher.learning = True
+    desk.key("Enter")
+    assert desk.session.editor.case.id == "bone_007" and desk.session.teacher.model.n_cases == 7
+    held = shape_on_disk(desk, "bone_007")[3]
+    desk.drag(held, held + 5)
+    accepted["bone_007"] = desk.session.editor.case.revision
+    desk.do(lambda session: session.teacher.train("profiles", {}))
+    desk.do(batches.segment_rest)
+    project = open_project(folder)
+    assert {case_id: project.case(case_id).revision for case_id in accepted} == accepted
+    assert [project.case(f"bone_00{n}").status for n in (8, 9)] == ["proposed"] * 2
+
+
+def test_segmenting_the_rest_lists_the_least_confident_first(desk, folder):
+    desk.do(batches.segment_rest)
+    confidences = [open_project(folder).case(c).annotation.confidence for c in desk.session.cases.order[:4]]
+    assert confidences == sorted(confidences)
+    assert desk.session.editor.case.id == desk.session.cases.order[0]
+
+
+def test_searching_an_accepted_case_only_plays(desk):
+    desk.key("K")
+    before = desk.session.editor.case.revision
+    desk.key("W")
+    assert desk.session.player.playing and "is kept" in desk.bench.jobs.notice
+    assert desk.session.project.case("bone_005").revision == before
+
+
+@pytest.mark.parametrize("path", [[(100, 90)], [(30, 40), (170, 150)]])
+def test_a_click_or_a_box_starts_the_search(desk, sample, path):
+    desk.key("H")
+    desk.drag(*path)
+    start = Click(*path) if len(path) == 1 else Box(*path)
+    assert_allclose(shape_on_disk(desk), desk.session.teacher.model.fit(sample.images[6], start=start).landmarks)
+
+
+def test_the_player_plays_pauses_steps_and_skips(desk):
+    player, layers, now = desk.session.player, desk.viewer.layers, [0.0]
+    player.clock, steps = lambda: now[0], player.recording.steps
+    desk.key("Q")
+    now[0] += 0.2
+    desk.settle()
+    slow, player.speed = player.position, 2.0
+    now[0] += 0.2
+    desk.settle()
+    assert player.position == pytest.approx(3 * slow) and slow > 0
+    desk.do(lambda session: session.watch(lambda player: player.seek(1)))
+    desk.do(lambda session: session.watch(lambda player: player.step(1)))
+    n = len(steps[2].shape)
+    assert not player.playing and f"iteration {steps[2].iteration + 1}" in player.caption
+    assert_allclose(layers["search"].data[:n, 0], steps[2].lines[:, 0], atol=1e-4)
+    assert_allclose(layers["search"].data[n : 2 * n, 0], steps[2].shape, atol=1e-4)
+    assert layers["search blur"].visible and layers["search blur"].data.std() < desk.session.pixels.std()
+    desk.do(lambda session: session.watch(Player.finish))
+    assert [layer.name for layer in layers if layer.visible] == ["bone_006", "outline", "landmarks"]
+
+
+def test_a_mode_slider_moves_the_shape_by_that_many_deviations(desk):
+    def shown(deviations):
+        desk.do(lambda session: show_modes(session, [deviations]))
+        return desk.viewer.layers["search"].data[48:96, 0].copy()
+
+    shapes, mean = desk.session.teacher.model.shape_model, shown(0.0)
+    scale = np.linalg.norm(mean - mean.mean(axis=0)) / np.linalg.norm(shapes.mean)
+    assert np.linalg.norm(shown(2.0) - mean) == pytest.approx(2 * scale * np.sqrt(shapes.variances[0]), rel=1e-3)
+
+
+def test_cancelled_training_is_not_used_or_restarted(desk):
+    teacher, before = desk.session.teacher, desk.session.teacher.model
+    teacher.learning = True
+    desk.bench.act(lambda session: session.accept())
+    desk.bench.jobs.cancel("train")
+    desk.settle()
+    assert teacher.model is before
+
+
+def test_a_loaded_model_gives_an_empty_project_its_template(blank, model, tmp_path):
+    save_model(model, tmp_path / "m.asm")
+    blank.do(lambda session: session.teacher.load(tmp_path / "m.asm"))
+    assert open_project(blank.session.project.path).template == model.template
+    assert blank.session.editor.case.status == "proposed" and not blank.session.is_defining
+
+
+def test_a_model_of_another_template_is_refused(blank, model, tmp_path):
+    save_model(model, tmp_path / "m.asm")
+    blank.draw([[50, 50], [50, 150], [150, 150]])
+    blank.do(lambda session: session.teacher.load(tmp_path / "m.asm"))
+    assert "not this project's" in blank.bench.jobs.notice and blank.session.teacher.model is None
