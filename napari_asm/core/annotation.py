@@ -42,7 +42,8 @@ class Outline:
         counts_agree = kept is not None and len(kept) == part.n_landmarks
         if kept is not None and counts_agree and np.array_equal(kept[list(part.fixed)], self.fixed, equal_nan=True):
             return kept
-        if len(self.fixed) == len(part.fixed) > 0 and not len(self.contour) and not present(self.fixed).any():
+        skipped = len(self.fixed) == len(part.fixed) > 0 if kept is None else not present(kept).any()
+        if skipped and not len(self.contour) and not present(self.fixed).any():
             return np.full((part.n_landmarks, 2), np.nan)
         if part.kind != "points" and len(np.unique(self.contour, axis=0)) < FEWEST_LANDMARKS[part.kind]:
             raise InputError(f"{part.name}: the contour is not drawn")

@@ -47,6 +47,8 @@ class Part:
             raise InputError(f"part {self.name!r}: a fixed landmark's index is outside 0 to {self.n_landmarks - 1}")
         if len(names) != len(fixed) or len(set(names)) != len(names):
             raise InputError(f"part {self.name!r}: its {len(fixed)} fixed landmarks each need a name of their own")
+        if len(self.names) == len(self.fixed) == len(fixed):  # each name goes with its index, in whatever order
+            names = tuple(name for _, name in sorted(zip(self.fixed, self.names, strict=True)))
         object.__setattr__(self, "fixed", fixed)
         object.__setattr__(self, "names", names)
 

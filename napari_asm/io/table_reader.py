@@ -37,7 +37,7 @@ def read_text(path: Path, errors: str = "strict") -> str:
 
 def column_key(title: str) -> str:
     """A column's title without its letter case, spaces and punctuation."""
-    return re.sub(r"[\W_]", "", title.casefold())
+    return re.sub(r"[^\w%]|_", "", title.casefold())
 
 
 @dataclass(frozen=True, eq=False)

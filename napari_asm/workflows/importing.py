@@ -68,8 +68,8 @@ def import_annotations(
     annotation keeps it unless `replace` is set. If no annotation can be used, nothing is written.
     """
     opened = project if isinstance(project, Project) else open_project(project) if is_project(project) else None
-    folder = opened.path if opened else Path(str(project))
-    if opened:
+    folder = opened.path if opened is not None else Path(str(project))
+    if opened is not None:
         opened.reload()
     facts = _Facts(read_case_table(cases) if cases else None, CaseFacts(None, as_pixel_size(pixel_size), unit))
     entries: list[Entry] = []
@@ -92,7 +92,7 @@ def import_annotations(
         reasons = [decision.entry for decision in decisions] + entries
         raise InputError(_nothing(f"{_listed(annotations)}: no annotation could be imported", reasons))
 
-    opened = opened or create_project(folder)
+    opened = create_project(folder) if opened is None else opened
     new = {case_id: facts.apply(case) for case_id, case in roster.new.items()}
     decisions = store(opened, template, new, decisions, portion(progress, 0.7, 0.9))
     saved = {decision.case.id: decision.case for decision in decisions if decision.case}
@@ -129,7 +129,8 @@ def import_labels(
 ) -> ImportSummary:
     """Annotate existing cases from 2-D label arrays, given by case id. `names` are those of the labels' parts."""
     project.reload()
-    arrivals, entries = [], []
+    arrivals: list[Arrival] = []
+    entries: list[Entry] = []
     for number, (case_id, array) in enumerate(labels.items()):
         progress(f"Tracing {case_id}", 0.6 * number / len(labels))
         case, plane = project.case(case_id), np.asarray(array)
@@ -191,7 +192,7 @@ def _with_embedded_images(
     pairer, added = Pairer(pictures if embedding else []), []
     for path, record in embedding:
         if record.embedded and not pairer.candidates(path) and not pairer.named(record.image, path):
-            pixels, project = record.embedded(), project or create_project(folder)
+            pixels, project = record.embedded(), create_project(folder) if project is None else project
             stored = Path(project.store_image(pixels, image_stem(path), rgb=pixels.ndim == 3).absolute)
             added.append(Picture(stored, image_stem(path), ImageInfo(pixels.shape[:2], rgb=pixels.ndim == 3)))
     return project, pictures + added

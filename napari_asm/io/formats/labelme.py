@@ -78,7 +78,7 @@ def _outlines(path: Path, shape: _Shape, kind: str, points: Array) -> list[Array
     if kind == "circle" and len(points) == 2:
         return [ellipse(points[0], *np.hypot(*(points[1] - points[0])) * np.eye(2))]
     if kind == "mask" and shape.mask:
-        mask = np.atleast_3d(_decode(path, shape.mask)).any(axis=2)
+        mask = np.atleast_3d(_decode(path, shape.mask)).max(axis=2) > 0
         return [trace.points + points.min(axis=0) for one in trace_labels(mask) for trace in one.traces]
     if kind not in ("polygon", "line", "linestrip", "rectangle", "oriented_rectangle"):
         raise InputError(f"there is no shape type {kind[:40]!r} with {len(points)} points")

@@ -3,6 +3,7 @@
 import colorsys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
@@ -11,7 +12,8 @@ import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
-from napari_asm.core.masks import trace_labels
+from napari_asm.core.limits import MAX_OBJECTS
+from napari_asm.core.masks import label_name, trace_labels
 from napari_asm.core.raster import part_mask
 from napari_asm.core.template import Template
 from napari_asm.core.traces import Specimen
@@ -44,21 +46,31 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
 
 def write(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> list[Path]:
     """A segment for each closed part. Parts that overlap go on different layers."""
-    import nrrd
-
     if not any(template.spans("closed")):
         raise InputError("a segmentation needs a closed part; export the format slicer for curves and points")
-    paths = []
-    for image in images:
-        if len(image.info.stack_shape) > 1:
-            raise InputError(f"{image.name}: has more than three axes, which a Slicer segmentation cannot; export mask")
-        layers, fields = _draw(template, image)
-        paths.append(output_path(folder, image.name, ".seg.nrrd"))
-        header = _header(image.info.geometry, len(layers)) | fields
-        with atomic_path(paths[-1], durable=False) as temporary, temporary.open("wb") as file:
-            data = np.stack(layers, axis=-1) if len(layers) > 1 else layers[0]
-            nrrd.write(file, data, header, index_order="C", compression_level=3)
-    return paths
+    return [_save(output_path(folder, one.name, ".seg.nrrd"), *_draw(template, one), one.info) for one in images]
+
+
+def write_segments(path: Path, labels: Array, image: ImageInfo) -> Path:
+    """Labels of the image's shape as they are, a segment a value."""
+    volume = labels.reshape(-1, *image.shape)
+    values = np.unique(volume[volume > 0])
+    if not 0 < len(values) <= MAX_OBJECTS:
+        raise InputError(f"the labels have {len(values):,} values; a segmentation takes 1 to {MAX_OBJECTS:,}")
+    layer = np.searchsorted(values, volume, side="right").astype(np.min_scalar_type(len(values)))
+    fields = (_segment(number, label_name(int(value)), 0, volume.shape) for number, value in enumerate(values))
+    return _save(path, [layer], dict(chain.from_iterable(fields)), image)
+
+
+def _save(path: Path, layers: Sequence[Array], fields: dict[str, str], image: ImageInfo) -> Path:
+    import nrrd
+
+    if len(image.stack_shape) > 1:
+        raise InputError(f"{path.name}: a Slicer segmentation has no time axis; export the format mask")
+    data, header = np.stack(layers, axis=-1) if len(layers) > 1 else layers[0], _header(image, len(layers))
+    with atomic_path(path, durable=False) as temporary, temporary.open("wb") as file:
+        nrrd.write(file, data, header | fields, index_order="C", compression_level=3)
+    return path
 
 
 def _load(path: Path) -> tuple[Array, Geometry, dict[int, dict[int, str]]]:
@@ -84,7 +96,7 @@ def _load(path: Path) -> tuple[Array, Geometry, dict[int, dict[int, str]]]:
 def _draw(template: Template, image: OutlinedImage) -> tuple[list[Array], dict[str, str]]:
     shape = (image.info.n_planes, *image.info.shape)
     layers: list[Array] = []
-    fields = {}
+    fields: dict[str, str] = {}
     for number, (part, span) in enumerate(template.spans("closed")):
         mask = np.zeros(shape, bool)
         for case in image.cases:
@@ -110,8 +122,11 @@ def _segment(number: int, name: str, layer: int, shape: tuple[int, ...]) -> Iter
     return ((f"Segment{number}_{key}", str(value)) for key, value in values.items())
 
 
-def _header(geometry: Geometry, n_layers: int) -> dict[str, Any]:
-    layered = n_layers > 1
+def _header(image: ImageInfo, n_layers: int) -> dict[str, Any]:
+    """The reference geometry, in RAS, is the grid on which Slicer lets the segments be edited."""
+    geometry, layered = image.geometry, n_layers > 1
+    extent = [end for length in (*image.shape[::-1], image.n_planes) for end in (0, length - 1)]
+    reference = ";".join(map(str, [*(np.diag([-1, -1, 1, 1]) @ geometry.matrix).ravel().tolist(), *extent]))
     return {
         "space": "left-posterior-superior",
         "kinds": ["list"] * layered + ["domain"] * 3,
@@ -120,5 +135,6 @@ def _header(geometry: Geometry, n_layers: int) -> dict[str, Any]:
         "encoding": "gzip",
         "Segmentation_MasterRepresentation": "Binary labelmap",
         "Segmentation_ContainedRepresentationNames": "Binary labelmap|",
+        "Segmentation_ConversionParameters": f"Reference image geometry|{reference};|The image's grid&",
         "Segmentation_ReferenceImageExtentOffset": "0 0 0",
     }

@@ -2,6 +2,7 @@
 
 import gzip
 import math
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,17 +14,32 @@ from napari_asm.io.geometry import Geometry
 from napari_asm.io.image_info import ImageInfo, Opened, calibration
 
 IMAGE_IOS = {".nii": "NiftiImageIO", ".gz": "NiftiImageIO", ".nrrd": "NrrdImageIO", ".nhdr": "NrrdImageIO"}
+TEXT_HEADERS = {"NrrdImageIO": re.compile(rb"#|[^:]{1,200}:="), "MetaImageIO": re.compile(rb"(?!Element).{1,200}=")}
+"""By format, the lines that hold free text and may be long."""
+LONGEST_FIELD = 500
 
 sitk.ProcessObject.SetGlobalWarningDisplay(False)
 
 
 def read_header(path: Path, image_io: str = "") -> Any:
     """A SimpleITK reader that has read the header."""
+    if image_io in TEXT_HEADERS:
+        _check_text_header(path, TEXT_HEADERS[image_io])
     reader = sitk.ImageFileReader()
     reader.SetImageIO(image_io)
     reader.SetFileName(str(path))
     reader.ReadImageInformation()
     return reader
+
+
+def _check_text_header(path: Path, free_text: re.Pattern[bytes]) -> None:
+    """ITK's parsers overrun their buffers on a long damaged line, which ends the whole process."""
+    with path.open("rb") as file:
+        while (line := file.readline(2**20)).strip():
+            if b"\0" in line or (len(line) > LONGEST_FIELD and not free_text.match(line)):
+                raise InputError("its header is damaged")
+            if line.startswith(b"ElementDataFile"):
+                break
 
 
 def field(reader: Any, key: str) -> str:

@@ -24,7 +24,7 @@ class Roster:
         self.new: dict[str, Case] = {}
         self.on: dict[tuple[Picture, Plane], list[Case]] = {}
         self._project = project
-        self._taken = {case_id.casefold() for case_id in project.case_ids} if project else set()
+        self._taken = {case_id.casefold() for case_id in project.case_ids} if project is not None else set()
         refs = list(map_threads(lambda picture: ImageRef.to(picture.path, folder), pictures))
         for picture, ref, known in zip(pictures, refs, _known_cases(project, refs), strict=True):
             for case in known:
@@ -39,7 +39,9 @@ class Roster:
     def assign(self, picture: Picture, plane: Plane, specimens: Sequence[Specimen]) -> list[Case]:
         """A case for each specimen: the one drawn at the same place, else an unannotated one, else a new one."""
         cases = self.on[picture, plane]
-        cases[:] = [case if case.id in self.new or not self._project else self._project.case(case.id) for case in cases]
+        cases[:] = [
+            case if case.id in self.new or self._project is None else self._project.case(case.id) for case in cases
+        ]
         if len(cases) == len(specimens) == 1:
             return list(cases)
         chosen = _at_same_place(cases, specimens)
@@ -80,7 +82,7 @@ def with_facts(case: Case, facts: CaseFacts | Specimen | None) -> Case:
 def _known_cases(project: Project | None, refs: Sequence[ImageRef]) -> list[list[Case]]:
     """The project's cases on each image: on the same file, or else on a copy of it with the same name."""
     by_file: dict[tuple[str, str], dict[str, list[Case]]] = {}
-    for case in map(project.described, project.case_ids) if project else ():
+    for case in map(project.described, project.case_ids) if project is not None else ():
         by_file.setdefault(_identity(case.image), {}).setdefault(case.image.relative, []).append(case)
     same = [by_file.get(_identity(ref), {}).pop(ref.relative, []) for ref in refs]
     copies = (by_file.get(_identity(ref)) for ref in refs)

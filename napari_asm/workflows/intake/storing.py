@@ -47,11 +47,13 @@ class Decision:
 def decide(
     project: Project | None, arrivals: Sequence[Arrival], wishes: Wishes, policy: Policy
 ) -> tuple[Template | None, list[Decision]]:
-    template = project.template if project else None
+    template = project.template if project is not None else None
     if not arrivals:
         return template, []
     specimens = [replace(arrival.specimen, pixel_size=arrival.case.pixel_size) for arrival in arrivals]
-    template, results = assemble(specimens, wishes, template, list(_known_shapes(project)) if project else [])
+    template, results = assemble(
+        specimens, wishes, template, list(_known_shapes(project)) if project is not None else []
+    )
     return template, [_decision(arrival, result, policy) for arrival, result in zip(arrivals, results, strict=True)]
 
 
