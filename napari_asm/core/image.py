@@ -63,6 +63,11 @@ class PreparedImage:
         return np.linalg.inv(self.to_input)
 
     @property
+    def corners(self) -> Array:
+        """The input image's four corners, in order round it, in these coordinates."""
+        return transform(self.from_input, np.array([[0, 0], [0, 1], [1, 1], [1, 0]]) * self.input_shape - 0.5)
+
+    @property
     def pixel_width(self) -> float:
         """The width of one of these pixels in the input's pixels."""
         return float(np.sqrt(abs(np.linalg.det(self.to_input[:2, :2]))))

@@ -1,12 +1,11 @@
 """The cascade's locator, pins and confidence, put around the stages of another method."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from napari_asm.core.arrays import Array, from_complex, to_complex
+from napari_asm.core.arrays import Array, to_complex
 from napari_asm.core.cascade.finding import OVERVIEW_RADIUS, assemble_locator, locator_jobs
 from napari_asm.core.cascade.follow import FollowPins
 from napari_asm.core.cascade.frames import Frame
@@ -42,7 +41,7 @@ def train_assisted(
 
     jobs: list[Callable[[], Any]] = [
         lambda: train_verifier(prior, lessons.close[:40], None, rivals, rngs[0]),
-        lambda: train_regressor(prior, lessons.close, 0.04, 12, 600, False, rngs[1]),
+        lambda: train_regressor(prior, lessons.close, 0.04, 12, 600, 0.0, 0.5, rngs[1]),
     ]
     jobs += locator_jobs(layout, lessons.wide, OVERVIEW_RADIUS, seed) if locate else []
     verifier, probe, *coarse = run_jobs(jobs, portion(progress, split + 0.05, 0.99))

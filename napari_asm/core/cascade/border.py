@@ -21,10 +21,10 @@ HALF, WIDE_HALF = 6, 15
 N_CODES = 24
 HIDDEN, STEPS, N_STRIPS = 64, 1500, 8000
 WIDTH = 0.6
-ALPHA = 0.3
+ALPHA = 0.7
 PATH_SLACK = 2.0
-NOISE = 0.7
-SLIDE = 2.0
+NOISE = 0.5
+SLIDE = 6.0
 ALONG = np.kron(np.eye(3), np.full((3, 1), 1 / 3)).astype(np.float32)
 
 

@@ -3,13 +3,22 @@
 import cv2
 import numpy as np
 
-from napari_asm.core.arrays import Array, from_complex, to_complex
+from napari_asm.core.arrays import Array, to_complex
+from napari_asm.core.cascade.inside import make_scene
 from napari_asm.core.cascade.kernels import sample_grids
+from napari_asm.core.cascade.scene import Scene
 from napari_asm.core.image import PreparedImage, transform
 
 STRETCH = 0.07
 BEND = 0.035
 GAMMA = 0.3
+
+
+def on_black(image: PreparedImage) -> PreparedImage:
+    """The image with a black rim, so that views beyond its edge are black, as in a padded image."""
+    raw, rim = image.raw.copy(), max(1, min(image.shape) // 200)
+    raw[:rim] = raw[-rim:] = raw[:, :rim] = raw[:, -rim:] = min(raw.min(), 0)
+    return PreparedImage(raw, image.to_input, image.input_shape)
 
 
 def varied_view(
@@ -20,8 +29,8 @@ def varied_view(
     radius: float,
     amount: float,
     rng: np.random.Generator,
-) -> tuple[Array, Array]:
-    """The pixels of a view of `image`, stretched and bent by `amount` and regraded, and the complex shape in it."""
+) -> tuple[Scene, Array]:
+    """The scene of a view of `image`, stretched and bent by `amount` and regraded, and the complex shape in it."""
     centre = transform(np.linalg.inv(matrix), shape).mean(axis=0)
     stretch = np.eye(3)
     stretch[:2, :2] += STRETCH * amount * rng.standard_normal((2, 2)) * [[1, 0.7], [0.7, 1]]
@@ -30,9 +39,10 @@ def varied_view(
     knots = rng.standard_normal((2, int(1.5 * size[0] / radius) + 2, int(1.5 * size[1] / radius) + 2))
     knots = (BEND * amount * radius * knots).astype(np.float32)
     bend = np.array([cv2.resize(plane, size[::-1], interpolation=cv2.INTER_CUBIC) for plane in knots])
-    pixels = image.view(matrix @ stretch, size, bend).pixels
+    view = image.view(matrix @ stretch, size, bend)
     gamma, gain = np.exp(rng.standard_normal(2) * (GAMMA, 0.1))
-    return np.float32(gain) * cv2.pow(np.maximum(pixels, 0), float(gamma)), _unbent(points, bend)
+    pixels = np.float32(gain) * cv2.pow(np.maximum(view.pixels, 0), float(gamma))
+    return make_scene(pixels, view.corners, None), _unbent(points, bend)
 
 
 def _unbent(points: Array, bend: Array) -> Array:

@@ -26,7 +26,7 @@ def locator_jobs(layout: Layout, wide: Sequence[Truth], radius: float, seed: int
     rngs = [np.random.default_rng([seed, 100 + n]) for n in range(1 + len(LEVELS))]
     jobs: list[Callable[[], Any]] = [partial(train_detector, layout.prior, wide, _rival_radii(radius), rngs[0])]
     for (spacing, n_patches), rng in zip(LEVELS, rngs[1:], strict=True):
-        jobs.append(partial(train_regressor, layout.prior, wide, spacing, n_patches, N_STARTS, False, rng))
+        jobs.append(partial(train_regressor, layout.prior, wide, spacing, n_patches, N_STARTS, 0.0, 0.5, rng))
     return jobs
 
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from napari_asm.core.arrays import Array, from_complex, to_complex
-from napari_asm.core.cascade.border import BorderDetector, inward
+from napari_asm.core.cascade.border import BorderDetector
 from napari_asm.core.cascade.inside import InsideMap
 from napari_asm.core.cascade.prior import ShapePrior
 from napari_asm.core.image import transform

@@ -10,9 +10,12 @@ from napari_asm.core.arrays import Array
 from napari_asm.core.cascade.kernels import N_TEXTURES, local_structure
 from napari_asm.core.cascade.network import Network
 from napari_asm.core.cascade.scene import Pyramid, Scene
+from napari_asm.core.image import PreparedImage
 from napari_asm.core.raster import fill_polygon
 
 N_OCTAVES, N_POOLS = 3, 4
+BEYOND = -0.3
+RIM = 16
 
 
 def texture_features(grey: Array) -> Array:
@@ -45,25 +48,35 @@ class InsideMap:
         return (np.float32(0.5 * self.weight) * np.tanh(0.5 * log_odds)).reshape(features.shape[:2])
 
 
-def make_scene(grey: Array, inside: InsideMap | None) -> Scene:
-    mapped = None if inside is None else Pyramid(inside.of(grey), first=1)
-    return Scene(Pyramid(grey), mapped, grey)
+def make_scene(grey: Array, corners: Array, inside: InsideMap | None) -> Scene:
+    """Beyond the image there is no texture to judge, so there the map leans to outside."""
+    if inside is None:
+        return Scene(Pyramid(grey), None, grey, corners)
+    values, beyond = inside.of(grey), np.float32(BEYOND * inside.weight)
+    values = np.pad(np.where(fill_polygon(corners / 2, values.shape), values, beyond), RIM, constant_values=beyond)
+    return Scene(Pyramid(grey), Pyramid(values, first=1, rim=2 * RIM), grey, corners)
+
+
+def scene_of(view: PreparedImage, inside: InsideMap | None) -> Scene:
+    """The scene of a view that one search has made for itself."""
+    return view.cached("scene", lambda: make_scene(view.pixels, view.corners, inside))
 
 
 def draw_pixels(
-    grey: Array, polygons: Sequence[Array], radius: float, count: int, rng: np.random.Generator
+    scene: Scene, polygons: Sequence[Array], radius: float, count: int, rng: np.random.Generator
 ) -> tuple[Array, Array, Array]:
     """The features and labels of `count` pixels, half inside and half outside, most of them near the border.
 
     Third comes each one's column, as a fraction of the width.
     """
-    features = texture_features(grey)
+    features = texture_features(scene.pixels)
     mask = np.zeros(features.shape[:2], np.uint8)
     for polygon in polygons:
         mask ^= fill_polygon(polygon / 2, features.shape[:2])
     distance = 2 * sum(cv2.distanceTransform(side, cv2.DIST_L2, 3) for side in (mask, 1 - mask))
     labels = mask.ravel()
     chance = (0.15 + np.exp(-np.ravel(distance) / (0.15 * radius))).astype(float)
+    chance *= 1e-6 + fill_polygon(scene.corners / 2, features.shape[:2]).ravel()
     chance /= np.bincount(labels, chance)[labels]
     drawn = np.searchsorted(np.cumsum(chance), (np.arange(count) + rng.random()) * (chance.sum() / (count + 1)))
     return features.reshape(len(labels), -1)[drawn], labels[drawn], drawn % mask.shape[1] / mask.shape[1]

@@ -7,11 +7,11 @@ import numpy as np
 
 from napari_asm.core.arrays import Array, to_complex
 from napari_asm.core.cascade.frames import Frame
-from napari_asm.core.cascade.inside import InsideMap
+from napari_asm.core.cascade.inside import InsideMap, scene_of
 from napari_asm.core.cascade.prior import ShapePrior
 from napari_asm.core.cascade.regression import Regressor
 from napari_asm.core.cascade.scene import Scene
-from napari_asm.core.cascade.stages import focused, scene_of
+from napari_asm.core.cascade.stages import focused
 from napari_asm.core.cascade.verifier import Verifier
 from napari_asm.core.search import State
 

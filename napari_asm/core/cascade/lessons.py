@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from napari_asm.core.arrays import Array, from_complex, to_complex
-from napari_asm.core.cascade.copies import varied_view
+from napari_asm.core.cascade.copies import on_black, varied_view
 from napari_asm.core.cascade.frames import MIRROR, Frame, mirrored_examples, reference_shape
 from napari_asm.core.cascade.inside import InsideMap, make_scene
 from napari_asm.core.cascade.prior import ShapePrior, learn_prior
@@ -81,19 +81,24 @@ def make_lessons(
         example = chosen[number]
         image, shape = data.examples[example].prepared(), layout.shapes[example]
         flip = MIRROR if layout.flipped[example] else np.eye(3)
-        rng = np.random.default_rng([seed, example])
+        rng, framed = np.random.default_rng([seed, example]), on_black(image)
 
         def copies(matrix: Array, size: tuple[int, int], radius: float) -> list[Truth]:
             amounts = [ORIGINAL_VARIATION] + [1.0] * (n_copies - 1)
-            made = (varied_view(image, data.shapes[example], flip @ matrix, size, radius, a, rng) for a in amounts)
-            return [Truth(make_scene(pixels, None), z, data.visible[example], number) for pixels, z in made]
+            made = (
+                varied_view(
+                    framed if rng.random() < 0.3 else image, data.shapes[example], flip @ matrix, size, radius, a, rng
+                )
+                for a in amounts
+            )
+            return [Truth(scene, z, data.visible[example], number) for scene, z in made]
 
         near = copies(layout.frame.matrix(shape), layout.frame.size, prior.radius) if close else []
         if wide_radius is None:
             return near, [], 0.0
         factor, centre = (value[0] for value in prior.pose(shape))
         step = factor * prior.radius / wide_radius
-        corners = to_complex(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * image.shape)
+        corners = to_complex(image.corners)
         corners = from_complex(((corners.conj() if layout.flipped[example] else corners) - centre) / step)
         reach, own = MAX_OVERVIEW_RADII * wide_radius / 2, from_complex((shape - centre) / step)
         low = np.minimum(np.maximum(corners.min(axis=0), -reach), own.min(axis=0))
@@ -114,6 +119,8 @@ def with_maps(truths: Sequence[Truth], maps: Sequence[InsideMap]) -> list[Truth]
     """The views with an inside map each, from the classifier that did not see their example."""
 
     def mapped(truth: Truth) -> Truth:
-        return replace(truth, scene=make_scene(truth.scene.pixels, maps[truth.example % len(maps)]))
+        return replace(
+            truth, scene=make_scene(truth.scene.pixels, truth.scene.corners, maps[truth.example % len(maps)])
+        )
 
     return list(map_threads(mapped, truths))

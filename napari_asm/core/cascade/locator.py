@@ -8,7 +8,7 @@ import numpy as np
 from napari_asm.core.arrays import Array, from_complex, to_complex
 from napari_asm.core.cascade.detector import Detector, size_ladder
 from napari_asm.core.cascade.frames import MIRROR, overview
-from napari_asm.core.cascade.inside import InsideMap, make_scene
+from napari_asm.core.cascade.inside import InsideMap, scene_of
 from napari_asm.core.cascade.prior import ShapePrior
 from napari_asm.core.cascade.regression import Regressor
 from napari_asm.core.cascade.scene import Scene
@@ -22,6 +22,7 @@ SURE = 0.9
 PLAUSIBLE = 0.75
 SURPRISE = 0.08
 """What a candidate's score loses for a size outside the usual range."""
+AGREEMENT = 0.12
 ZOOM = 2.2
 MAX_OVERVIEW_PIXELS = 2_500_000
 
@@ -87,7 +88,7 @@ class Locator:
         def attempt(middle: float, radii: Array, turns: Array, views: list[tuple[PreparedImage, Scene]]) -> float:
             for mirrored in range(len(views), 1 + self.mirrored):
                 view = overview(image, middle / self.radius, bool(mirrored))
-                views.append((view, make_scene(view.pixels, self.inside)))
+                views.append((view, scene_of(view, self.inside)))
             for view, scene in views:
                 to_view = view.from_input @ image.to_input
                 near = None if click is None else to_complex(transform(to_view, from_complex(click)))
@@ -136,7 +137,7 @@ class Locator:
             view = state.image.view(MIRROR @ matrix if mirrored else matrix, (side, side))
             changes = np.outer([1, 0.85, 1.18], self._turns() if is_box else 1).reshape(-1, 1)
             starts = (shift + changes * (shape - shift) - corner) / step
-            results.append(self._best(view, make_scene(view.pixels, self.inside), starts, None, 0.0))
+            results.append(self._best(view, scene_of(view, self.inside), starts, None, 0.0))
         return max(results, key=lambda found: found.score)
 
     def _best(self, view: PreparedImage, scene: Scene, starts: Array, near: Array | None, smallest: float) -> Found:
@@ -149,4 +150,8 @@ class Locator:
             reach = np.abs(history[-1] - centres[:, None]).max(axis=1) + 0.2 * self.radius
             scores -= np.abs(centres - near) > reach
         best = int(scores.argmax())
-        return Found(float(scores[best]), view, [shapes[best] for shapes in history])
+        ends = history[-1]
+        agreeing = np.abs(ends - ends[best]).mean(axis=1) < AGREEMENT * ends[best].std() + 1e-9
+        first = int(agreeing.argmax())  # of those that end there, the one that started best
+        consensus = ends[agreeing & (scores >= scores[best] - 0.25)].mean(axis=0)
+        return Found(float(scores[best]), view, [*(shapes[first] for shapes in history[:-1]), consensus])

@@ -13,11 +13,9 @@ from napari_asm.core.cascade.scene import Scene
 MAX_OUTPUTS = 96
 STRENGTH = 1.0
 LOCAL_STRENGTH = 4.0
-LOCAL_SHARE = 0.6
-NEIGHBOURS = 2
+NEIGHBOURS = 1
 JITTER = 1.0
 TURN = 0.08
-SMOOTH = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +34,7 @@ class Regressor:
 
     patches: Array
     spacing: float
+    noise: float
     weights: Array
     bias: Array
     basis: Array
@@ -50,7 +49,7 @@ class Regressor:
         return self.smoothed(prior, self.move(scene, prior, shapes))
 
     def smoothed(self, prior: ShapePrior, shapes: Array) -> Array:
-        return prior.smoothed(shapes, SMOOTH * self.spacing)
+        return prior.smoothed(shapes, self.noise)
 
 
 def complex_noise(rng: np.random.Generator, *size: int) -> Array:
@@ -85,7 +84,8 @@ def train_regressor(
     spacing: float,
     n_patches: int,
     n_starts: int,
-    local: bool,
+    local: float,
+    noise: float,
     rng: np.random.Generator,
 ) -> Regressor:
     each, mean = -(-n_starts // len(truths)), to_complex(prior.mean)
@@ -97,9 +97,9 @@ def train_regressor(
     if local and len(patches) > NEIGHBOURS:
         visible = np.repeat([truth.visible for truth in truths], each, axis=0)
         near_weights, near_bias = _local_ridges(features, moves, mean, patches, visible)
-        weights, bias = weights + LOCAL_SHARE * (near_weights - weights), bias + LOCAL_SHARE * (near_bias - bias)
+        weights, bias = weights + local * (near_weights - weights), bias + local * (near_bias - bias)
     basis = np.ascontiguousarray(np.linalg.eigh(moves.T @ moves)[1][:, -MAX_OUTPUTS:].T)
-    return Regressor(patches, spacing, weights @ basis.T, bias @ basis.T, basis.view(np.complex64))
+    return Regressor(patches, spacing, noise * spacing, weights @ basis.T, bias @ basis.T, basis.view(np.complex64))
 
 
 def _local_ridges(features: Array, moves: Array, mean: Array, patches: Array, visible: Array) -> tuple[Array, Array]:

@@ -17,10 +17,13 @@ BLUR = 0.5
 
 
 class Pyramid:
-    """Gaussian octaves, made on demand. Pixel p of octave k lies at `2**k p` in the first, which is octave `first`."""
+    """Gaussian octaves, made on demand, of which `image` is number `first`.
 
-    def __init__(self, image: Array, first: int = 0) -> None:
-        self._octaves, self._first = [image], first
+    Pixel p of octave k lies at `2**k p - rim` in the scene.
+    """
+
+    def __init__(self, image: Array, first: int = 0, rim: int = 0) -> None:
+        self._octaves, self._first, self._origin = [image], first, complex(rim, rim)
 
     def octave(self, spacing: float) -> tuple[Array, int]:
         """The image to sample at `spacing` without aliasing, and the width of its pixels."""
@@ -40,13 +43,13 @@ class Pyramid:
                 out[numbers == number] = self.grids(centres[numbers == number], steps[numbers == number], size)
             return out
         image, width = self.octave(abs(steps[0, 0]))
-        sample_grids(image, (centres / width).ravel(), (steps / width).ravel(), out.reshape(-1, *size))
+        sample_grids(image, ((centres + self._origin) / width).ravel(), (steps / width).ravel(), out.reshape(-1, *size))
         return out
 
     def warp(self, centre: complex, step: complex, size: tuple[int, int]) -> Array:
         """One large grid, as in `grids`."""
         image, width = self.octave(abs(step))
-        corner = centre - step * complex(size[0] - 1, size[1] - 1) / 2
+        corner = centre + self._origin - step * complex(size[0] - 1, size[1] - 1) / 2
         return warp_pixels(image, affine(step / width, corner / width), size)
 
     def _numbers(self, spacings: Array) -> Array:
@@ -55,9 +58,12 @@ class Pyramid:
 
 @dataclass(frozen=True, eq=False)
 class Scene:
+    """`corners` (4, 2) are those of the user's image among the `pixels`; what lies beyond them is made up."""
+
     grey: Pyramid
     inside: Pyramid | None
     pixels: Array
+    corners: Array
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -8,21 +8,16 @@ import numpy as np
 from napari_asm.core.arrays import from_complex, to_complex
 from napari_asm.core.cascade.border import REACH, BorderDetector
 from napari_asm.core.cascade.frames import MIRROR, Frame
-from napari_asm.core.cascade.inside import InsideMap, make_scene
+from napari_asm.core.cascade.inside import InsideMap, scene_of
 from napari_asm.core.cascade.prior import ShapePrior
 from napari_asm.core.cascade.regression import Regressor
-from napari_asm.core.cascade.scene import Scene
-from napari_asm.core.image import PreparedImage, transform
+from napari_asm.core.image import transform
 from napari_asm.core.search import State
 
-N_TRIES = 4
+N_TRIES = 3
 ITERATIONS = 2
-BORDER_ITERATIONS = 2
-SLACK = 3.0
-
-
-def scene_of(view: PreparedImage, inside: InsideMap | None) -> Scene:
-    return view.cached("scene", lambda: make_scene(view.pixels, inside))
+BORDER_ITERATIONS = 3
+SLACK = 4.0
 
 
 def focused(state: State, frame: Frame) -> State:

@@ -49,7 +49,7 @@ def learn_inside(
     def pixels(number: int) -> tuple[Array, Array, Array]:
         truth, rng = whole[number], np.random.default_rng([seed, number])
         polygons = [from_complex(truth.shape[span]) for span in spans]
-        features, labels, places = draw_pixels(truth.scene.pixels, polygons, prior.radius, N_PIXELS // len(whole), rng)
+        features, labels, places = draw_pixels(truth.scene, polygons, prior.radius, N_PIXELS // len(whole), rng)
         return features, labels, np.full(len(labels), truth.example % 2) if several else places > 0.5
 
     drawn = zip(*map_threads(pixels, range(len(whole))), strict=True)

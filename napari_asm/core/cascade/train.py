@@ -29,6 +29,8 @@ N_LEVELS = 3
 N_PATCHES = 24
 BORDER_SAMPLES_PER_RADIUS = 80
 FINEST = 1.0
+LOOSE = (0.8, 0.25)
+CONTOUR = (0.6, 0.7)
 
 
 def run_jobs(jobs: Sequence[Callable[[], Any]], progress: Progress) -> list[Any]:
@@ -77,7 +79,18 @@ def train_cascade(
     finest = FINEST / prior.radius if n_loose else max(FINEST / prior.radius, 0.018)
     for level, spacing in enumerate(np.geomspace(COARSEST, finest, N_LEVELS + bool(n_loose)).tolist()):
         rng = np.random.default_rng([seed, 1 + level])
-        jobs.append(partial(train_regressor, prior, close, spacing, n_patches, settings.n_starts, True, rng))
+        jobs.append(
+            partial(
+                train_regressor,
+                prior,
+                close,
+                spacing,
+                n_patches,
+                settings.n_starts,
+                *(LOOSE if n_loose and level else CONTOUR),
+                rng,
+            )
+        )
     locator, *levels = run_jobs(jobs, portion(progress, 0.5, 1.0))
     border = levels.pop(0) if template.on_contour.any() else None
 

@@ -7,11 +7,12 @@ import numpy as np
 
 from napari_asm.core.arrays import Array, to_complex
 from napari_asm.core.cascade.decoys import decoy
-from napari_asm.core.cascade.inside import InsideMap, make_scene
+from napari_asm.core.cascade.inside import InsideMap, scene_of
 from napari_asm.core.cascade.prior import ShapePrior, spread_out
 from napari_asm.core.cascade.regression import Truth, describe_starts, disturbed
 from napari_asm.core.cascade.ridge import fit_ridge
 from napari_asm.core.cascade.scene import Scene
+from napari_asm.core.image import prepare
 
 N_PATCHES = 16
 SPACING = 0.07
@@ -57,7 +58,7 @@ def train_verifier(
         size = abs(prior.pose(truth.shape)[0][0]) * prior.radius
         add(truth, starts, np.exp(-0.5 * (np.abs(starts - truth.shape).mean(axis=1) / (TOLERANCE * size)) ** 2), each)
         if number < N_DECOYS:
-            scene = make_scene(decoy(truth.scene.pixels, size, number, rng), inside)
+            scene = scene_of(prepare(decoy(truth.scene.pixels, size, number, rng)), inside)
             empty = replace(truth, scene=scene, shape=truth.shape - truth.shape.mean() + complex(*scene.shape) / 2)
             starts = rivals(empty, 16)
             add(empty, starts, np.zeros(len(starts)), 0)
