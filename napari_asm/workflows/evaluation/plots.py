@@ -58,12 +58,17 @@ def curve_plot(result: Evaluation) -> str:
 
 
 def thumbnail(image: PreparedImage, shapes: Array) -> tuple[str, Array]:
-    """A square crop around the (n_shapes, n, 2) shapes, and the shapes in its pixels."""
+    """A square crop around the (n_shapes, n, 2) shapes, black beyond the image, and the shapes in its pixels."""
     shapes = transform(image.from_input, shapes)
     low, high = np.nanmin(shapes, axis=(0, 1)), np.nanmax(shapes, axis=(0, 1))
     side = max(1.25 * (high - low).max(), 32.0)
     matrix = affine(complex(side / THUMBNAIL), complex(*((low + high - side) / 2)))
     crop = image.view(matrix, (THUMBNAIL, THUMBNAIL)).pixels
+    rows, cols = (
+        np.abs(matrix[n, n] * np.arange(THUMBNAIL) + matrix[n, 2] + 0.5 - size / 2) <= size / 2
+        for n, size in enumerate(image.shape)
+    )
+    crop = crop * np.outer(rows, cols)
     jpeg = cv2.imencode(".jpg", (255 * crop.clip(0, 1)).astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, 85])[1]
     return _data_uri("image/jpeg", jpeg.tobytes()), transform(np.linalg.inv(matrix), shapes)
 

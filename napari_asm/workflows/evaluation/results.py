@@ -19,7 +19,7 @@ from napari_asm.workflows.evaluation.variants import Variant
 Row = dict[str, Any]
 WHOLE = "(all)"
 """In the `part` column: all parts together."""
-OVERLAP, BOUNDARY = "overlap", "mean_boundary_error_px"
+OVERLAP = "overlap"
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,9 +76,14 @@ class Evaluation:
         return self.series[: len(self.variants)]
 
     @property
+    def error(self) -> str:
+        """The main distance."""
+        return "mean_boundary_error_px" if self.template.on_contour.any() else "mean_point_error_px"
+
+    @property
     def measure(self) -> str:
-        """What ranks methods and cases: the overlap if it covers every part, else the mean boundary error."""
-        return OVERLAP if all(part.kind == "closed" for part in self.template.parts) else BOUNDARY
+        """What ranks methods and cases: the overlap if it covers every part, else `error`."""
+        return OVERLAP if all(part.kind == "closed" for part in self.template.parts) else self.error
 
     def losses(self, series: Series) -> Array:
         """`measure`, with the sign for which lower is better."""
@@ -134,7 +139,7 @@ class Evaluation:
         return [
             {"first": first.label, "second": second.label, "measure": measure, **asdict(test)}
             for first, second in self.pairs
-            for measure in (OVERLAP, BOUNDARY)
+            for measure in (OVERLAP, self.error)
             if (test := self.test(first, second, measure)).n
         ]
 
@@ -171,7 +176,7 @@ class Evaluation:
         """The main figures as a few lines of text."""
         lines = [f"{self.scheme}.", *self.notes]
         for series in self.series:
-            found = {measure: describe(series.values(measure)) for measure in (OVERLAP, BOUNDARY)}
+            found = {measure: describe(series.values(measure)) for measure in (OVERLAP, self.error)}
             figures = (f"{title(name)} {s['mean']:.3f} (sd {s['sd']:.3f})" for name, s in found.items() if s)
             lines.append(f"{series.label}: {', '.join(figures)}")
         if len(self.variants) > 1:
