@@ -5,6 +5,7 @@ Usage: python -m benchmarks.masks DATA_FOLDER
 
 import sys
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -60,7 +61,7 @@ def main(data: Path) -> None:
             print(f"| {name} | {' | '.join(f'{value:.4f}' for value in scores)} |", flush=True)
         overlaps = ventricle(data / "ventricle" / "stacks", Path(scratch))
     print("\n| Patient left out | Slices | Mean overlap | Median | Worst |\n|---|---|---|---|---|")
-    for patient, own in {**overlaps, "All": [value for own in overlaps.values() for value in own]}.items():
+    for patient, own in {**overlaps, "All": list(chain(*overlaps.values()))}.items():
         print(f"| {patient[:10]} | {len(own)} | {np.mean(own):.3f} | {np.median(own):.3f} | {min(own):.3f} |")
 
 

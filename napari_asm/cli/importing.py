@@ -47,7 +47,7 @@ def import_(
         Path | None, typer.Option(metavar="TABLE", help="A CSV of cases with subject, group, pixel size.")
     ] = None,
     pixel_size: Annotated[float | None, typer.Option(metavar="SIZE", help="The pixel size of all images.")] = None,
-    unit: Annotated[str, typer.Option(metavar="NAME", help="The unit of --pixel-size.")] = "mm",
+    unit: Annotated[str | None, typer.Option(metavar="NAME", help="Of --pixel-size (mm) or a TPS SCALE.")] = None,
     observer: Annotated[str, typer.Option(metavar="NAME", help="Whose annotations; only main's train.")] = "main",
     replace: Annotated[bool, _flag("--replace", "Replace annotations; the old go to conflicts/.")] = False,
     accept_all: Annotated[bool, _flag("--accept-all", "Accept those that look flipped or out of order.")] = False,

@@ -12,7 +12,7 @@ from napari_asm.core.errors import InputError
 from napari_asm.core.image import as_pixel_size
 from napari_asm.io.files import PathLike
 from napari_asm.io.naming import image_stem
-from napari_asm.io.table_reader import Table, column_key, read_table
+from napari_asm.io.table_reader import Table, column_key, fold, read_table
 
 NAME_COLUMNS = ("case", "caseid", "image", "imageid", "imagename", "file", "filename", "id", "name", "specimen")
 SUBJECT_COLUMNS = ("subject", "subjectid", "patient", "patientid", "individual", "animal")
@@ -93,6 +93,6 @@ def read_facts(table: Table, used: Sequence[int | None]) -> list[CaseFacts]:
 
 def _keys(name: str) -> tuple[str, str, str]:
     """The name whole, without its suffix, and without its folders too; a spreadsheet drops leading zeros."""
-    path = PureWindowsPath(name.casefold())
+    path = PureWindowsPath(fold(name))
     stem = image_stem(path)
     return path.as_posix(), (path.parent / stem).as_posix(), (stem.lstrip("0") or "0") if stem.isdigit() else stem

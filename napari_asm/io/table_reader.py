@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -19,25 +20,31 @@ from napari_asm.io.tables import from_text
 SEPARATORS = ",;\t| "
 HEADER_WITHIN = 50
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"})
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
+SUMMARIES = frozenset({"total", "sum", "mean", "average", "sd", "min", "max"})
+_NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)(e[+-]?\d++)?", re.IGNORECASE | re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+")
-_TIDY = str.maketrans({"\u2212": "-", "\u00a0": None, "\u202f": None, "\u2019": None, "'": None})
+_THOUSANDS = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))|^'")
 IsHeader = Callable[[Sequence[str]], bool]
 
 
 def read_text(path: Path, errors: str = "strict") -> str:
-    """A UTF-8 file's text, with one kind of line end."""
+    """A UTF-8 file's text, with one kind of line end and of space."""
     try:
         text = read_limited(path).decode("utf-8-sig", errors)
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(f"{path}: line {line} is not UTF-8 text; save the file as UTF-8") from None
-    return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
+    return text.replace("\u00a0", " ").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def column_key(title: str) -> str:
     """A column's title without its letter case, spaces and punctuation."""
-    return re.sub(r"[^\w%]|_", "", title.casefold())
+    return re.sub(r"[^\w%]|_", "", fold(title))
+
+
+def fold(name: str) -> str:
+    """What is the same in all spellings of a name: in either letter case, and however accents are encoded."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +75,23 @@ class Table:
         values = parse_numbers(cells, lambda index: f"{self.path}: line {self.lines[index // len(columns)]}")
         return values.reshape(len(self.rows), len(columns))
 
+    def points(self, columns: Sequence[int | None]) -> Array:
+        """(n_rows, n_points, 2) from pairs of columns. Half a point is a mistake, not a missing point."""
+        points = self.numbers(columns).reshape(len(self.rows), len(columns) // 2, 2)
+        if (halves := (np.isnan(points).sum(axis=2) == 1).any(axis=1)).any():
+            raise InputError(
+                f"{self.path}: line {self.lines[halves.argmax()]} has only one of a point's two coordinates"
+            )
+        return points
+
+    def without_summary(self) -> "Table":
+        """Without the totals and means that Fiji and spreadsheets add below, or a row of units above numbered rows."""
+        end = len(self.rows)
+        while end and not SUMMARIES.isdisjoint(map(column_key, self.rows[end - 1][:2])):
+            end -= 1
+        start = int(end > 1 and not self.titles[0] and not any(map(is_number, self.rows[0])))
+        return Table(self.path, self.titles, self.rows[start:end], self.lines[start:end])
+
 
 def read_table(path: Path, is_header: IsHeader) -> Table | None:
     """The table under the first row whose `column_key`s satisfy `is_header`, or None if no early row does."""
@@ -76,8 +100,6 @@ def read_table(path: Path, is_header: IsHeader) -> Table | None:
     if found is None:
         return None
     header_line, separator, titles = found
-    while titles and not titles[-1]:
-        titles.pop()
     rows, lines = [], []
     try:
         for line, cells in _rows(text, separator):
@@ -102,7 +124,7 @@ def has_header(start: str, is_header: IsHeader) -> bool:
 
 def parse_numbers(cells: Sequence[str], place: Callable[[int], str]) -> Array:
     """Numbers that share one decimal mark, with NaN for missing ones. `place` says where a cell is, for errors."""
-    cells = [cell.translate(_TIDY) for cell in cells]
+    cells = list(map(_tidy, cells))
     mark = _decimal_mark(cells, place) if any("," in cell for cell in cells) else "."
     values = np.empty(len(cells))
     for index, cell in enumerate(cells):
@@ -117,7 +139,11 @@ def parse_numbers(cells: Sequence[str], place: Callable[[int], str]) -> Array:
 
 
 def is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(_plain(cell.translate(_TIDY), ".")))
+    return bool(_NUMBER.fullmatch(_plain(_tidy(cell), ".")))
+
+
+def _tidy(cell: str) -> str:
+    return _THOUSANDS.sub("", unicodedata.normalize("NFKC", cell).replace("\u2212", "-"))
 
 
 def _plain(cell: str, mark: str) -> str:
@@ -174,4 +200,4 @@ def _rows(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 
 def _is_comment(cells: Iterable[str]) -> bool:
     first, *others = cells
-    return first.startswith("#") and not any(others)
+    return first.startswith(("#", "```")) and not any(others)

@@ -18,6 +18,7 @@ from napari_asm.io.case_table import CaseFacts, CaseTable, read_case_table
 from napari_asm.io.cases import MAIN_OBSERVER, Case
 from napari_asm.io.files import PathLike
 from napari_asm.io.formats.records import ReadOptions, rows_by
+from napari_asm.io.formats.tps import UNKNOWN_UNIT
 from napari_asm.io.image_info import ImageInfo
 from napari_asm.io.images import find_images
 from napari_asm.io.naming import expand, image_stem, split_case_name
@@ -58,7 +59,7 @@ def import_annotations(
     accept_all: bool = False,
     cases: PathLike | None = None,
     pixel_size: float | tuple[float, float] | None = None,
-    unit: str = "mm",
+    unit: str | None = None,
     progress: Progress = silent,
 ) -> ImportSummary:
     """Pair annotation files with images, and add both to a project, which is made if need be.
@@ -71,7 +72,7 @@ def import_annotations(
     folder = opened.path if opened is not None else Path(str(project))
     if opened is not None:
         opened.reload()
-    facts = _Facts(read_case_table(cases) if cases else None, CaseFacts(None, as_pixel_size(pixel_size), unit))
+    facts = _Facts(read_case_table(cases) if cases else None, CaseFacts(None, as_pixel_size(pixel_size), unit or "mm"))
     entries: list[Entry] = []
     files = find_annotation_files(expand(annotations), format) if annotations else []
     files = [file for file in files if not (cases and file.samefile(cases))]
@@ -82,11 +83,12 @@ def import_annotations(
     if not pictures:
         raise InputError(_nothing(f"{_listed(images)}: holds no image that can be read", entries))
     info_of = facts.calibrated if coordinates == "physical" else lambda picture: picture.info
-    placed = place_all(sources, pictures, info_of, entries, portion(progress, 0.2, 0.6))
+    named_alone = len(pictures) == len(files) == 1 and files == expand(annotations or [])
+    placed = place_all(sources, Pairer(pictures, any_name=named_alone), info_of, entries, portion(progress, 0.2, 0.6))
 
     roster, policy = Roster(folder, opened, pictures), Policy(observer, replace, accept_all)
     progress("Finding corresponding landmarks", 0.65)
-    arrivals = [replaced(one, case=facts.apply(one.case)) for one in _arrivals(roster, placed)]
+    arrivals = [replaced(one, case=facts.apply(one.case)) for one in _arrivals(roster, placed, unit)]
     template, decisions = decide(opened, arrivals, Wishes(kinds or {}, correspond, n_landmarks), policy)
     if annotations and all(decision.entry.outcome == "skipped" for decision in decisions):
         reasons = [decision.entry for decision in decisions] + entries
@@ -191,18 +193,21 @@ def _with_embedded_images(
     embedding = [(source.path, record) for source in sources for record in source.records if record.embedded]
     pairer, added = Pairer(pictures if embedding else []), []
     for path, record in embedding:
-        if record.embedded and not pairer.candidates(path) and not pairer.named(record.image, path):
+        if record.embedded and not pairer.candidates(path)[0] and not pairer.named(record.image, path):
             pixels, project = record.embedded(), create_project(folder) if project is None else project
             stored = Path(project.store_image(pixels, image_stem(path), rgb=pixels.ndim == 3).absolute)
             added.append(Picture(stored, image_stem(path), ImageInfo(pixels.shape[:2], rgb=pixels.ndim == 3)))
     return project, pictures + added
 
 
-def _arrivals(roster: Roster, placed: Sequence[Placed]) -> Iterable[Arrival]:
+def _arrivals(roster: Roster, placed: Sequence[Placed], unit: str | None) -> Iterable[Arrival]:
+    """A file's scale is taken only by a case that has none, in `unit` if the file does not name one."""
     for (picture, plane), rows in rows_by((one.match.picture, one.plane) for one in placed).items():
         own = [placed[row] for row in rows]
         for one, case in zip(own, roster.assign(picture, plane, [one.specimen for one in own]), strict=True):
-            yield Arrival(with_facts(case, one.specimen), one.specimen, str(one.source))
+            facts = replaced(one.specimen, pixel_size=None) if case.pixel_size else one.specimen
+            facts = replaced(facts, unit=unit) if unit and facts.unit == UNKNOWN_UNIT else facts
+            yield Arrival(with_facts(case, facts), one.specimen, str(one.source))
 
 
 def _describe(project: Project, cases: Iterable[Case]) -> None:

@@ -69,7 +69,8 @@ def test_a_missing_or_bad_file_costs_only_its_own_case(here):
     (here / "landmarks/c1.csv").unlink()
     (here / "landmarks/c2.csv").write_text("part,x,y\nkite,one,2\n")
     (here / "landmarks/c3.csv").rename(here / "landmarks/C3.CSV")
-    save_csv(here / "landmarks/c1_7.csv", shape_of(9))
+    for orphan in "c1_7", "c1_b":
+        save_csv(here / f"landmarks/{orphan}.csv", shape_of(9))
     (here / "images/broken.png").write_text("not an image")
     summary = asm.import_annotations("images", "landmarks", "p")
     found = shapes(summary.project)
@@ -77,7 +78,7 @@ def test_a_missing_or_bad_file_costs_only_its_own_case(here):
     assert all(np.array_equal(shape, shape_of(int(name[1]))) for name, shape in found.items())
     for words in "c2.csv: line 2: 'one'", "c1_7.csv: no image", "broken.png: cannot be read", "empty cases (2)":
         assert words in summary.text()
-    assert len(list(csv.DictReader(summary.table.read_text().splitlines()))) == 4 + 3 + 2
+    assert len(list(csv.DictReader(summary.table.read_text().splitlines()))) == 4 + 4 + 2
     assert asm.read_image(summary.contact_sheet).pixels.shape[1] == 4 * 200
 
 
@@ -195,6 +196,21 @@ def test_an_import_that_dies_can_be_repeated(here, monkeypatch, existing, n_writ
         patch.setattr(type(here), "replace", dying)
         asm.import_annotations("images", "masks", "p")
     np.testing.assert_equal(shapes(asm.import_annotations("images", "masks", "p").project), expected)
+
+
+def test_a_lone_file_pairs_with_a_lone_image_only_if_it_is_named_outright(here):
+    assert asm.import_annotations("images/c0.png", "landmarks/c1.csv", "p").n_imported == 1
+    save_csv(here / "one/c1.csv", shape_of(1))
+    with pytest.raises(asm.InputError, match="no image"):
+        asm.import_annotations("images/c0.png", "one", "q")
+
+
+def test_a_tps_scale_gets_its_unit_and_never_replaces_a_pixel_size(here):
+    for name, scale in ("a", 0.25), ("b", 9):
+        (here / f"{name}.tps").write_text(tps_text("c0.png", shape_of(0)) + f"SCALE={scale}\n")
+    asm.import_annotations("images", "a.tps", "p", unit="cm")
+    case = asm.import_annotations("images", "b.tps", "p", observer="second").project.case("c0")
+    assert (case.pixel_size, case.unit) == ((0.25, 0.25), "cm")
 
 
 def test_a_table_of_cases(here):

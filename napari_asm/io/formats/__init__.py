@@ -97,6 +97,8 @@ def detect_format(path: Path) -> Format:
             return one
     if not candidates:
         raise InputError(f"{path}: no annotation format has this suffix; name one with --format")
+    if not (start or "").strip():
+        raise InputError(f"{path}: the file is empty")
     if "\0" in (start or "") and not path.name.lower().endswith(".zip"):
         raise InputError(f"{path}: is not UTF-8 text; save the file as UTF-8")
     raise InputError(f"{path}: its header is not that of {', '.join(one.title for one in candidates)}")

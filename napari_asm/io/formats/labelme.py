@@ -5,10 +5,11 @@ import io
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 from PIL import Image
-from pydantic import BaseModel, Field, FiniteFloat
+from pydantic import BaseModel, Field, FiniteFloat, StringConstraints
 
 from napari_asm.core.arrays import Array, as_points
 from napari_asm.core.errors import InputError
@@ -21,7 +22,7 @@ from napari_asm.io.readers.picture import FORMATS
 
 
 class _Shape(BaseModel):
-    label: str = Field("", coerce_numbers_to_str=True)
+    label: Annotated[str, StringConstraints(strip_whitespace=True)] = Field("", coerce_numbers_to_str=True)
     points: list[tuple[FiniteFloat, FiniteFloat]] = Field(min_length=1)
     shape_type: str | None = None
     group_id: int | None = None

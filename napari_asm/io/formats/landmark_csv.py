@@ -10,7 +10,7 @@ from napari_asm.core.template import FEWEST_LANDMARKS, Template
 from napari_asm.core.traces import Specimen, Trace
 from napari_asm.io.formats.records import OutlinedImage, ReadOptions, Record, each_case, rows_by
 from napari_asm.io.naming import output_path
-from napari_asm.io.table_reader import MISSING, Table, has_header, read_table
+from napari_asm.io.table_reader import MISSING, Table, fold, has_header, read_table
 from napari_asm.io.tables import table_writer
 
 YES = frozenset({"1", "1.0", "1,0", "true", "t", "yes", "y", "x", "wahr", "vrai"})
@@ -25,14 +25,12 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
     table = read_table(path, _is_header)
     if table is None:
         raise InputError(f"{path}: has no header with the columns part, x and y")
-    points, fixed = table.numbers([table.find("y"), table.find("x")]), _fixed_flags(table)
+    points, fixed = table.points([table.find("y"), table.find("x")])[:, 0], _fixed_flags(table)
     names = table.texts(table.find("part"))
-    for row, (name, point) in enumerate(zip(names, points, strict=True)):
-        if np.isnan(point).sum() == 1 or (any(names) and not name):
-            lacking = "has only one of x and y" if name or not any(names) else "names no part"
-            raise InputError(f"{path}: line {table.lines[row]} {lacking}")
+    if any(names) and not all(names):
+        raise InputError(f"{path}: line {table.lines[names.index('')]} names no part")
     traces = []
-    for rows in rows_by(name.casefold() for name in names).values():
+    for rows in rows_by(map(fold, names)).values():
         closed = len(rows) >= FEWEST_LANDMARKS["closed"]
         indices = tuple(np.flatnonzero(fixed[rows]).tolist())
         traces.append(Trace(points[rows], "closed" if closed else "points", names[rows[0]], indices))

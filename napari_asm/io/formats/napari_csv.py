@@ -22,9 +22,13 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
     table = read_table(path, _is_header)
     if table is None:
         raise InputError("has no header with the columns axis-0 and axis-1")
-    keys = {column_key(title) for title in table.titles}
-    n_axes = next(n for n in range(len(keys) + 1) if f"axis{n}" not in keys)
-    data = table.numbers([table.find(f"axis{axis}") for axis in range(n_axes)])
+    table, keys = table.without_summary(), {column_key(title) for title in table.titles}
+    axes = [
+        table.find(f"axis{axis}") for axis in range(next(n for n in range(len(keys) + 1) if f"axis{n}" not in keys))
+    ]
+    data = np.column_stack([table.numbers(axes[:-2]), table.points(axes[-2:])[:, 0]])
+    if "index" in keys and np.isnan(index := table.numbers([table.find("index")])).any():
+        raise InputError(f"line {table.lines[np.isnan(index).argmax()]} has no index")
     if not (np.abs(data[:, :-2]) < 1e9).all():
         raise InputError("a point has no slice")
     if (column := table.find("shapetype")) is None:

@@ -4,13 +4,15 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
 from napari_asm.io.files import write_atomic
 from napari_asm.io.naming import output_path
 from napari_asm.io.table_reader import parse_numbers, read_text
 
-_COUNT = re.compile(r"^[ \t]*n_points[ \t]*:[ \t]*0*(\d+)", re.IGNORECASE | re.MULTILINE)
+_COUNT = re.compile(r"^[ \t]*n_points[ \t]*:[ \t]*(\d+)", re.IGNORECASE | re.MULTILINE)
 
 
 def split_point(line: str) -> list[str]:
@@ -29,7 +31,10 @@ def read_points(rows: Sequence[tuple[int, str]]) -> Array:
         if len(pair := split_point(line)) != 2:
             raise InputError(f"line {number}: expected the x and y of a 2-D point, not {line[:40]!r}")
         cells += pair
-    return parse_numbers(cells, lambda index: f"line {rows[index // 2][0]}").reshape(-1, 2)
+    points = parse_numbers(cells, lambda index: f"line {rows[index // 2][0]}").reshape(-1, 2)
+    if (halves := np.isnan(points).sum(axis=1) == 1).any():
+        raise InputError(f"line {rows[halves.argmax()][0]} has only one of a point's two coordinates")
+    return points
 
 
 def point_line(xy: Array) -> str:
@@ -43,13 +48,13 @@ def is_pts(path: Path, start: str) -> bool:
 def read_pts(path: Path) -> Array:
     """The points of a `.pts` file as (y, x): in braces under `n_points:`, or in the old form after a bare count."""
     text = re.sub(r"(//|#).*", "", read_text(path, errors="replace"))
-    count = _COUNT.search(text) or re.match(r"\s*0*(\d+)[ \t]*\n", text)
+    count = _COUNT.search(text) or re.match(r"\s*+(\d++)[ \t]*\n", text)
     if count is None:
         raise InputError("has no line n_points:")
     start = text.find("{", count.end()) + 1 or count.end()
     lines = enumerate(text[start:].partition("}")[0].split("\n"), text.count("\n", 0, start) + 1)
     points = read_points([(number, line) for number, line in lines if line.strip()])
-    if count[1] != str(len(points)):
+    if count[1].lstrip("0") != str(len(points) or ""):
         raise InputError(f"says that it has {count[1][:20]} points, but has {len(points)}")
     if "{" in text and "}" not in text:
         raise InputError("has no closing brace, so it may be cut short")

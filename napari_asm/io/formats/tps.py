@@ -89,7 +89,7 @@ def _record(blocks: Sequence[_Block]) -> Record:
                 points = xy[:, ::-1] / stretch * (-1, 1) + (image.shape[0], 0)
                 traces.append(Trace(points, "points" if block.key == "LM" else "open"))
         scale = number(last["SCALE"].value, last["SCALE"]) if "SCALE" in last else 0
-        size = as_pixel_size(tuple(scale * stretch)) if scale > 0 else None
+        size = as_pixel_size(tuple(scale * stretch)) if scale > 0 and (scale != 1 or ours) else None  # 1 is "not set"
         return [Specimen(tuple(traces), pixel_size=size, unit=ours.get("unit", UNKNOWN_UNIT) if size else None)]
 
     image, name = (last[key].value if key in last else "" for key in ("IMAGE", "ID"))

@@ -34,7 +34,7 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
     if table is None:
         raise InputError("has no header with a column case or image and pairs of columns such as x1, y1")
     points, columns = _landmark_columns(table.titles)
-    values = table.numbers(columns).reshape(len(table.rows), len(points), 2)
+    values = table.points(columns)
     image, case = table.find("image", "file", "filename"), table.find(*NAME_COLUMNS)
     facts = read_facts(table, [*columns, image, case])
     parts = rows_by(point.get("part", "") for point in points)

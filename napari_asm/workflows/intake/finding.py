@@ -55,7 +55,7 @@ def separate_masks(pictures: Sequence[Picture], files: Sequence[Path]) -> tuple[
     annotations = {file.absolute() for file in files}
     shared = [picture for picture in pictures if picture.path.absolute() in annotations]
     pairer = Pairer(pictures if shared else [])
-    masks = {picture for picture in shared if pairer.candidates(picture.path) and looks_like_mask(picture.path)}
+    masks = {picture for picture in shared if pairer.candidates(picture.path)[0] and looks_like_mask(picture.path)}
     images = {picture.path.absolute() for picture in pictures if picture not in masks}
     kept = _named([picture for picture in pictures if picture not in masks]) if masks else list(pictures)
     return kept, [file for file in files if file.absolute() not in images]

@@ -1,5 +1,6 @@
 """Placing each record on its image, and joining the files that describe one specimen."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -33,26 +34,25 @@ class Placed:
 
 def place_all(
     sources: Sequence[Source],
-    pictures: Sequence[Picture],
+    pairer: Pairer,
     info_of: Callable[[Picture], ImageInfo],
     entries: list[Entry],
     progress: Progress,
 ) -> list[Placed]:
-    """Every specimen that has an image. One file and one image are a pair whatever their names."""
-    pairer, placed = Pairer(pictures), []
-    sole = Match(pictures[0]) if len(pictures) == len(sources) == 1 else None
+    """Every specimen that has an image."""
+    placed = []
     for number, source in enumerate(sources):
         progress(f"Tracing {source.path.name}", number / len(sources))
         alone = len({record.image for record in source.records}) == 1
         for record in source.records:
             try:
-                match = pairer.pair(source.path, record, alone) or (sole if alone else None)
+                match = pairer.pair(source.path, record, alone)
                 if match is None:
                     raise InputError(f"no image is named {record.image or record.id or 'like it'}")
                 placed += _place(source, record, match, info_of(match.picture))
             except InputError as error:
                 entries.append(Entry.skipped(source.path, error, record.image or record.id))
-    return _joined(placed, entries)
+    return _joined(list(_without_strays(placed, entries)), entries)
 
 
 def _place(source: Source, record: Record, match: Match, info: ImageInfo) -> list[Placed]:
@@ -85,6 +85,15 @@ def _checked(specimen: Specimen, info: ImageInfo) -> Specimen:
     if 2 * np.count_nonzero(inside) < len(inside):
         return replace(specimen, doubts=(*specimen.doubts, "most of its points lie outside the image"))
     return specimen
+
+
+def _without_strays(placed: Sequence[Placed], entries: list[Entry]) -> Iterator[Placed]:
+    """Where most files have their image's very name, `fish_b` is not `fish`'s but that of an image that is absent."""
+    files = {one.source: one.match.tag for one in placed}
+    counts = Counter(files.values())
+    strays = {source for source, tag in files.items() if tag and 2 * counts[tag] < counts[""]}
+    entries += (Entry.skipped(source, "no image is named like it") for source in sorted(strays))
+    return (one for one in placed if one.source not in strays)
 
 
 def _joined(placed: Sequence[Placed], entries: list[Entry]) -> list[Placed]:

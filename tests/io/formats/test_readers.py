@@ -69,6 +69,11 @@ def test_tables_as_spreadsheets_save_them(saved, name, separator):
         ("a.csv", "id,x1,y1,z1\na,1,2,3\n", "2-D"),
         ("a.csv", "index,axis-0,axis-1,axis-2\n0,1,1,1\n1,2,2,2\n", "2-D"),
         ("a.txt", "1 2 3\n4 5 6\n7 8\n", "line 1"),
+        ("a.txt", "#DIV/0!\t2\n3\t4\n", "line 1"),
+        ("a.txt", "NA\t2\n3\t4\n", "line 1 has only one"),
+        ("a.csv", "row,col\n1,2\n", "which is which"),
+        ("a.csv", "index,axis-0,axis-1\n0,1,\n", "only one"),
+        ("a.tps", "LM=1\n" + "1" * 200_000 + "x 2", "not a finite number"),
         ("a.tps", "LM3=1\n1 2 3\n", "3-D"),
         ("a.tps", "LM=3\n1 2\n3 4\nID=1\n", "LM=3, but 2"),
         ("a.pts", TEXTS["pts-ibug"][1], "--format pts-ibug"),
@@ -97,6 +102,11 @@ def test_a_refusal_names_the_cause(saved, name, text, cause):
 )
 def test_a_missing_point_stays_missing(saved, name, old, new):
     assert_points(read(saved(TEXTS[name][0], TEXTS[name][1].replace(old, new))), [POINTS[0], NAN, POINTS[2]])
+
+
+def test_fijis_summary_rows_are_no_points(saved):
+    rows = [f"{n},a.tif,{x},{y}" for n, (y, x) in enumerate(POINTS)] + ["4,Mean,73,40", "5,SD,61,36"]
+    assert_points(read(saved("Results.csv", "\n".join([" ,Label,X,Y", *rows]))))
 
 
 def test_dlib_orders_parts_by_number_and_misses_omitted_ones(saved):
