@@ -3,6 +3,7 @@
 OUTLINE = "#29d3ffff"
 ACCEPTED = "#3ddc84ff"
 LANDMARK = "#ffffffff"
+NAME = "#ffe14dff"
 UNCERTAIN = "#ff8c1aff"
 PIN = "#ff4fd8ff"
 SEARCH_LINE = "#ffe14d66"

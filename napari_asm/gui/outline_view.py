@@ -14,7 +14,7 @@ from napari_asm.gui.overlays import Overlays
 from napari_asm.gui.results import SHAPE_TYPES
 
 OUTLINE, LANDMARKS = "outline", "landmarks"
-LABEL = {"string": "name", "size": 9, "color": "white", "anchor": "upper_left"}
+LABEL = {"string": "name", "size": 9, "color": colours.NAME, "anchor": "upper_left"}
 
 
 class OutlineView:

@@ -3,7 +3,8 @@
 import threading
 from functools import cache
 
-from napari.layers import Shapes
+import numpy as np
+from napari.layers import Image, Shapes
 
 from napari_asm.core.progress import Progress
 
@@ -19,3 +20,4 @@ def warm_up(progress: Progress) -> None:
 @cache
 def _compile() -> None:
     Shapes()  # only an empty one compiles everything
+    Image(np.zeros((64, 64), np.uint8))  # imports what thumbnails need

@@ -40,6 +40,9 @@ class Project:
     def __len__(self) -> int:
         return len(self._entries)
 
+    def __bool__(self) -> bool:
+        return True
+
     def __reduce__(self) -> tuple[object, tuple[Path]]:
         return open_project, (self.path,)
 

@@ -14,9 +14,10 @@ from qtpy.QtWidgets import QFileDialog, QLabel, QPlainTextEdit
 
 from benchmarks.window import CONTROL, LEFT, SCREEN, SHIFT, Window, pause, wait_until
 from napari_asm.core.methods import METHODS
-from napari_asm.gui import teacher
+from napari_asm.gui import colours, teacher
 from napari_asm.gui.docks.import_dialog import ImportDialog
 from napari_asm.gui.docks.settings_form import SettingsForm
+from napari_asm.gui.launch import open_window
 from napari_asm.io.model_file import load_model, save_model
 from napari_asm.io.project import open_project
 
@@ -103,6 +104,22 @@ def test_from_an_empty_project_to_a_corrected_case_and_back(window, answers, emp
     assert window.session.cases.counts["accepted"] == window.session.teacher.model.n_cases == 2
     assert_allclose(np.concatenate(window.viewer.layers["outline"].data), pinned, atol=1e-3)
     assert not window.bench.jobs.notice
+
+
+def test_the_launched_window_puts_the_outline_on_the_screen_however_often_it_is_reopened(window, folder):
+    launched = Window(open_window())
+    gc.unfreeze()
+    for _ in range(3):
+        launched.bench.close()
+        pause(0.1)
+        opened(launched, folder)
+    pause(0.2)
+    main, shape = launched.dock.window(), launched.session.editor.draft.shape
+    screen = main.screen().grabWindow(main.winId()).toImage()
+    spot = launched.canvas.mapTo(main, launched.on_screen(shape[:2].mean(axis=0)))
+    nearby = {screen.pixelColor(spot.x() + step, spot.y()).name() for step in range(-2, 3)}
+    launched.viewer.close()
+    assert colours.ACCEPTED[:7] in nearby
 
 
 def test_every_tab_fits_a_small_screen_and_names_stay_text(window, folder):

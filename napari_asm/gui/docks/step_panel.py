@@ -47,10 +47,11 @@ class StepPanel(Tab):
         forth = self.button("Next", "J or Page Down", lambda s: s.step(1))
         self.setLayout(
             column(
-                row(column(self.hint, self.skip, self.restore, self.retry), self.thumbnail),
+                self.hint,
                 row(*self.modes.values(), self.edit, self.whole),
                 row(self.undo, self.redo, self.clear),
                 row(back, self.accept, forth),
+                row(self.thumbnail, column(self.skip, self.restore, self.retry)),
             )
         )
 
