@@ -113,9 +113,6 @@ class PreparedImage:
         pixels = warp_pixels(source, np.linalg.solve(scaling(2**times, 2**times), matrix), shape, bend, cubic=True)
         return PreparedImage(pixels, self.to_input @ matrix, self.input_shape)
 
-    def warp(self, matrix: Array, shape: tuple[int, int]) -> Array:
-        return self.view(matrix, shape).raw
-
 
 def as_pixel_size(pixel_size: float | PixelSize | None) -> PixelSize | None:
     """One number or a (row, col) pair as a checked pair."""

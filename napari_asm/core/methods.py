@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from importlib import import_module
 from pkgutil import resolve_name
 from typing import Any
 
@@ -13,6 +14,7 @@ from napari_asm.core.model import Model
 from napari_asm.core.progress import Progress, silent
 from napari_asm.core.search import Stage
 from napari_asm.core.shape_model import ShapeModel
+from napari_asm.core.threads import serial_blas
 
 
 class Settings(BaseModel):
@@ -75,13 +77,12 @@ def train_model(
     progress: Progress = silent,
 ) -> Model:
     """Train `method` on `data`."""
-    from threadpoolctl import threadpool_limits
-
     from napari_asm.core.cascade.assist import train_assisted
 
     checked = make_settings(method, settings or {})
     trainer = METHODS[method].trainer
-    with threadpool_limits(1):  # our own threads fill the cores, and sums are then made in the same order everywhere
+    import_module("scipy.linalg")  # now, so that its copy of BLAS is limited too
+    with serial_blas:
         if METHODS[method].whole:
             shape_model, stages = trainer(data, checked, progress)
         else:

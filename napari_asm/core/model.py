@@ -16,6 +16,7 @@ from napari_asm.core.pins import Pin, anchor_pins
 from napari_asm.core.search import Box, Click, Fit, Stage, Start, State, Step
 from napari_asm.core.shape_model import ShapeModel
 from napari_asm.core.template import Template
+from napari_asm.core.threads import serial_blas
 
 Image = ArrayLike | PreparedImage
 
@@ -65,13 +66,15 @@ class Model:
 
     def _run(self, state: State) -> Iterator[tuple[int, int, State]]:
         for level, stage in enumerate(self.stages):
-            before = replace(state, targets=None, lines=None, blur=0.0)
-            for iteration, state in enumerate(stage.run(before)):
+            with serial_blas:
+                states = list(stage.run(replace(state, targets=None, lines=None, blur=0.0)))
+            for iteration, state in enumerate(states):
                 yield level, iteration, state
 
     def _finish(self, state: State, pixel_size: PixelSize | None) -> Fit:
-        for *_, state in self._run(state):  # noqa: B007, B020
-            pass
+        with serial_blas:
+            for *_, state in self._run(state):  # noqa: B007, B020
+                pass
         return _result(state, pixel_size)
 
     def _begin(self, image: Image, pixel_size: float | PixelSize | None, start: Start | None) -> State:

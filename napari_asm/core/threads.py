@@ -1,10 +1,16 @@
 """Spreading work over the cores with threads. NumPy, OpenCV and our kernels release the GIL."""
 
 import os
+import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import lru_cache
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -13,6 +19,40 @@ R = TypeVar("R")
 def n_cores() -> int:
     """The cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@lru_cache(maxsize=1)
+def _libraries(has_scipy: bool) -> ThreadpoolController:
+    """Looking for the loaded libraries is slow, so it is done again only once SciPy has brought its own."""
+    return ThreadpoolController()
+
+
+class _SerialBlas:
+    """Within this context BLAS uses one thread. It may be entered from several threads at once.
+
+    Its own threads make our small products many times slower whenever anything else is running.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._limits = threading.Lock(), 0, ExitStack()
+        self._limited: ThreadpoolController | None = None
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if (libraries := _libraries("scipy.linalg" in sys.modules)) is not self._limited:
+                self._limits.enter_context(libraries.limit(limits=1, user_api="blas"))
+                self._limited = libraries
+            self._users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limits.close()
+                self._limited = None
+
+
+serial_blas = _SerialBlas()
 
 
 def map_threads(function: Callable[[T], R], items: Iterable[T], n_threads: int | None = None) -> Iterator[R]:

@@ -7,7 +7,6 @@ from itertools import combinations
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from napari_asm.core.analysis.quality import model_quality
 from napari_asm.core.analysis.space import shape_space
@@ -17,6 +16,7 @@ from napari_asm.core.errors import InputError
 from napari_asm.core.measurements import angle, distance, measure, physical, unit_name
 from napari_asm.core.progress import Progress, portion, silent
 from napari_asm.core.template import Template
+from napari_asm.core.threads import serial_blas
 from napari_asm.core.validation import k_folds, linked_groups
 from napari_asm.io.case_table import read_case_table
 from napari_asm.io.cases import Case
@@ -68,7 +68,7 @@ def analyse(
     if output is not None:
         _check_folder(Path(output))
     facts = [_facts(template, case, shape, pairs, triples) for case, shape in zip(chosen, shapes, strict=True)]
-    with threadpool_limits(1):  # many small decompositions, which BLAS threads only slow down
+    with serial_blas:
         space = shape_space(data.shapes)
         quality = model_quality(space, _folds(chosen, seed), seed, portion(progress, 0.3, 0.6))
         progress("Looking for mislabelled cases", 0.6)

@@ -9,7 +9,7 @@ from napari_asm.core.arrays import Array, to_complex
 from napari_asm.core.cascade.finding import OVERVIEW_RADIUS, assemble_locator, locator_jobs
 from napari_asm.core.cascade.follow import FollowPins
 from napari_asm.core.cascade.frames import Frame
-from napari_asm.core.cascade.judge import Judge
+from napari_asm.core.cascade.judge import train_judge
 from napari_asm.core.cascade.lessons import lay_out, make_lessons
 from napari_asm.core.cascade.regression import Truth, disturbed, train_regressor
 from napari_asm.core.cascade.stages import Focus
@@ -45,7 +45,8 @@ def train_assisted(
     ]
     jobs += locator_jobs(layout, lessons.wide, OVERVIEW_RADIUS, seed) if locate else []
     verifier, probe, *coarse = run_jobs(jobs, portion(progress, split + 0.05, 0.99))
-    stages += (FollowPins(prior, None, None), Judge(prior, None, verifier, probe, layout.frame))
+    judge = train_judge(prior, lessons.close[: len(lessons.image_sizes)], None, verifier, probe, layout.frame)
+    stages += (FollowPins(prior, None, None), judge)
     if not locate:
         return shape_model, stages
     locator = assemble_locator(

@@ -93,10 +93,11 @@ class BorderDetector:
         The border is expected within `slack` steps of `home`. Loose points have a step of zero.
         """
         steps = inward(template, shape) * (abs(prior.pose(shape)[0][0]) * self.spacing * prior.radius)
-        on, offsets = np.flatnonzero(template.on_contour), np.arange(-REACH, REACH + 1)
+        on, offsets = np.flatnonzero(template.on_contour & (np.asarray(slack) > 0.15)), np.arange(-REACH, REACH + 1)
         away = ((shape - home) * steps.conj()).real / np.maximum(np.abs(steps) ** 2, 1e-12)
         costs = 0.5 * ((offsets + away[:, None]) / np.reshape(slack, (-1, 1))) ** 2
-        costs[on] += np.logaddexp(0, -self.log_odds(scene, on, shape[on], steps[on] + 1e-9 * (steps[on] == 0)))
+        if len(on):
+            costs[on] += np.logaddexp(0, -self.log_odds(scene, on, shape[on], steps[on] + 1e-9 * (steps[on] == 0)))
         for part, span in template.spans("closed", "open"):
             path = offsets[min_cost_path(costs[span], ALPHA, part.kind == "closed")]
             costs[span] += 0.5 * ((offsets - path[:, None]) / PATH_SLACK) ** 2
@@ -107,15 +108,15 @@ class BorderDetector:
 
     def refine(
         self, template: Template, scene: Scene, prior: ShapePrior, shape: Array, home: Array, slack: Array | float
-    ) -> tuple[Array, Array, Array]:
-        """The likeliest shape near the border's targets; then those targets, and the steps along the normals."""
+    ) -> tuple[Array, Array, Array, Array]:
+        """The likeliest shape near the border's targets; then those targets, their steps, and how unsure each is."""
         steps, moves, doubts = self.targets(template, scene, prior, shape, home, slack)
         length, on, both = np.abs(steps).max() + 1e-9, steps != 0, np.tile(np.arange(len(shape)), 2)
         across = np.where(on, steps / length, 1)
         noise = np.concatenate([np.where(on, NOISE * doubts, 1e-3), np.where(on, SLIDE, 1e-3)]) * length
         observed = np.concatenate([moves * on * length, np.zeros(len(shape))])
         refined = prior.posterior(shape, both, np.concatenate([across, 1j * across]), observed, noise)
-        return np.where(on, refined, shape), shape + moves * steps, steps
+        return np.where(on, refined, shape), shape + moves * steps, steps, np.hypot(moves, doubts)
 
 
 def train_border(

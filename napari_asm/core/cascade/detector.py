@@ -23,7 +23,7 @@ STRENGTH = 3.0
 def cell_features(scene: Scene, centre: complex, step: complex, size: tuple[int, int]) -> Array:
     """(*size, n_channels) for a grid of cells `step` apart: contrast-normalised gradients, then the inside map."""
     grey = scene.grey.warp(centre, step / CELL, (size[0] * CELL + 1, size[1] * CELL + 1))
-    sums = np.zeros((*size, N_ORIENTATIONS + 1), np.float32)
+    sums = np.empty((*size, N_ORIENTATIONS + 1), np.float32)
     cell_sums(grey[None], CELL, sums[None])
     sums[..., -1] = 0
     energy = cv2.blur(sums @ np.ones(sums.shape[-1], np.float32), (3, 3), borderType=cv2.BORDER_REPLICATE)

@@ -79,4 +79,4 @@ def draw_pixels(
     chance *= 1e-6 + fill_polygon(scene.corners / 2, features.shape[:2]).ravel()
     chance /= np.bincount(labels, chance)[labels]
     drawn = np.searchsorted(np.cumsum(chance), (np.arange(count) + rng.random()) * (chance.sum() / (count + 1)))
-    return features.reshape(len(labels), -1)[drawn], labels[drawn], drawn % mask.shape[1] / mask.shape[1]
+    return features.reshape(len(labels), -1)[drawn], labels[drawn], drawn % features.shape[1] / features.shape[1]

@@ -43,24 +43,32 @@ def sample_grids(image: Array, centres: Array, steps: Array, out: Array) -> None
 
 @kernel
 def cell_sums(images: Array, cell: int, out: Array) -> None:
-    """Add, per cell of each image, the gradient split between its two nearest of 8 directions, then the intensity."""
+    """Per cell of each image: the gradient, split between its two nearest of 8 directions, then the intensity."""
     count, n_rows, n_cols, _ = out.shape
+    flat, width, one, zero = images.reshape(-1), numba.uint64(images.shape[2]), numba.uint64(1), f32(0)
     for i in range(count):
-        for row in range(n_rows * cell):
-            upper, lower, sums = images[i, row], images[i, row + 1], out[i, row // cell]
-            for cell_col in range(n_cols):
-                total = f32(0)
-                for offset in range(cell):
-                    col = numba.uint64(cell_col * cell + offset)
-                    beside = col + numba.uint64(1)
-                    falling, rising = lower[beside] - upper[col], lower[col] - upper[beside]
-                    down, right = falling + rising, falling - rising
-                    axis = (4 if down < 0 else 0) if abs(down) > abs(right) else (6 if right < 0 else 2)
-                    diagonal = (5 if right < 0 else 3) if down < 0 else (7 if right < 0 else 1)
-                    sums[cell_col, numba.uint64(axis)] += abs(abs(down) - abs(right))
-                    sums[cell_col, numba.uint64(diagonal)] += min(abs(down), abs(right)) * f32(math.sqrt(2))
-                    total += upper[col] + upper[beside] + lower[col] + lower[beside]
-                sums[cell_col, N_ORIENTATIONS] += total
+        for row in range(n_rows):
+            for col in range(n_cols):
+                south = south_east = east = north_east = north = north_west = west = south_west = grey = zero
+                for line in range(cell):
+                    at = numba.uint64((i * images.shape[1] + row * cell + line) * images.shape[2] + col * cell)
+                    for _ in range(cell):
+                        a, b, c, d = flat[at], flat[at + one], flat[at + width], flat[at + width + one]
+                        down, right = (d - a) + (c - b), (d - a) - (c - b)
+                        south += max(down - abs(right), zero)
+                        north += max(-down - abs(right), zero)
+                        east += max(right - abs(down), zero)
+                        west += max(-right - abs(down), zero)
+                        south_east += max(min(down, right), zero)
+                        north_east += max(min(-down, right), zero)
+                        north_west += max(min(-down, -right), zero)
+                        south_west += max(min(down, -right), zero)
+                        grey += (a + b) + (c + d)
+                        at += one
+                sums, diagonal = out[i, row, col], f32(math.sqrt(2))
+                sums[0], sums[2], sums[4], sums[6], sums[8] = south, east, north, west, grey
+                sums[1], sums[3] = diagonal * south_east, diagonal * north_east
+                sums[5], sums[7] = diagonal * north_west, diagonal * south_west
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 
@@ -111,8 +112,9 @@ def make_lessons(
     for result in map_threads(views, range(len(chosen))):
         made.append(result)
         progress("Reading the images", len(made) / len(chosen))
-    close_views, wide_views = ([m[kind][copy] for copy in range(n_copies) for m in made if m[kind]] for kind in (0, 1))
-    return Lessons(close_views, wide_views, {example: m[2] for example, m in zip(chosen, made, strict=True)})
+    near, wide, sizes = zip(*made, strict=True)
+    close_views, wide_views = (list(chain(*zip(*kind, strict=True))) for kind in (near, wide))
+    return Lessons(close_views, wide_views, dict(zip(chosen, sizes, strict=True)))
 
 
 def with_maps(truths: Sequence[Truth], maps: Sequence[InsideMap]) -> list[Truth]:

@@ -70,9 +70,10 @@ class Locator:
     def run(self, state: State) -> Iterator[State]:
         if state.refitting or state.source.is_flat:
             return
-        if state.start is None or isinstance(state.start, Click):
-            click = state.start and to_complex(transform(state.source.from_input, np.array(state.start.position)))
-            found = self.search(state.source, click)
+        if state.start is None:
+            found = self.search(state.source)
+        elif isinstance(state.start, Click):
+            found = self.search(state.source, np.array(state.start.position))
         else:
             found = self._around(state)
         spacings = [self.levels[0].spacing] + [level.spacing for level in self.levels for _ in range(2)]
@@ -80,7 +81,10 @@ class Locator:
             yield replace(state, image=found.view, shape=from_complex(shape), blur=0.5 * spacing * self.radius)
 
     def search(self, image: PreparedImage, click: Array | None = None) -> Found:
-        """Try the usual sizes upright, then turned, then other sizes, until a candidate is convincing."""
+        """Try the usual sizes upright, then turned, then other sizes, until a candidate is convincing.
+
+        A `click`, in the input's pixels, must lie on or near the object.
+        """
         size = float(np.sqrt(image.shape[0] * image.shape[1]))
         smallest, usual, largest = (size * fraction for fraction in self.sizes)
         results: list[Found] = []
@@ -90,8 +94,7 @@ class Locator:
                 view = overview(image, middle / self.radius, bool(mirrored))
                 views.append((view, scene_of(view, self.inside)))
             for view, scene in views:
-                to_view = view.from_input @ image.to_input
-                near = None if click is None else to_complex(transform(to_view, from_complex(click)))
+                near = None if click is None else to_complex(transform(view.from_input, click))
                 scaled = np.outer(radii * self.radius / middle, turns).ravel()
                 count = N_CANDIDATES * (1 if len(turns) < 6 else 2)
                 _, centres, sizes = self.detector.scan(scene, scaled, count, near)
@@ -100,7 +103,8 @@ class Locator:
                 results.append(replace(found, score=found.score - SURPRISE * (middle != usual)))
             return max(found.score for found in results)
 
-        turns, views = self._turns(), []
+        views: list[tuple[PreparedImage, Scene]] = []
+        turns = self._turns()
         upright = turns[:1] if self.turn < 180 else turns
         score = attempt(usual, size_ladder(smallest, largest), upright, views)
         if score < SURE and len(turns) > len(upright):

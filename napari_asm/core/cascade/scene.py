@@ -69,14 +69,18 @@ class Scene:
     def shape(self) -> tuple[int, int]:
         return self.pixels.shape[0], self.pixels.shape[1]
 
-    def describe(self, centres: Array, steps: Array) -> Array:
-        """(n_shapes, n_patches, n_features): gradient directions and intensity per cell, then the inside map."""
+    def gradients(self, centres: Array, steps: Array) -> Array:
+        """(n_shapes, n_patches, n_cells, 9): the gradient directions and the intensity in each cell of each patch."""
         side = CELLS * CELL + 1
         patches = self.grey.grids(centres, steps, (side, side)).reshape(-1, side, side)
-        sums = np.zeros((len(patches), CELLS, CELLS, N_ORIENTATIONS + 1), np.float32)
+        sums = np.empty((len(patches), CELLS, CELLS, N_ORIENTATIONS + 1), np.float32)
         cell_sums(patches, CELL, sums)
         normalise_patches(sums.reshape(len(patches), CELLS**2, -1), FLOOR, GREY_WEIGHT)
-        features = sums.reshape(*centres.shape, -1)
+        return sums.reshape(*centres.shape, CELLS**2, -1)
+
+    def describe(self, centres: Array, steps: Array) -> Array:
+        """(n_shapes, n_patches, n_features): `gradients`, then a grid of the inside map."""
+        features = self.gradients(centres, steps).reshape(*centres.shape, -1)
         if self.inside is None:
             return features
         inside = self.inside.grids(centres, steps * (CELLS * CELL / INSIDE_GRID), (INSIDE_GRID, INSIDE_GRID))

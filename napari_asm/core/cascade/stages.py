@@ -89,6 +89,7 @@ class Border:
         shape = home
         for _ in range(BORDER_ITERATIONS):
             before = shape
-            shape, targets, steps = self.detector.refine(state.template, scene, self.prior, shape, home, SLACK)
+            shape, targets, steps, doubts = self.detector.refine(state.template, scene, self.prior, shape, home, SLACK)
             lines = from_complex(before[:, None] + steps[:, None] * np.array([-REACH, REACH]))
             yield replace(state, shape=from_complex(shape), targets=from_complex(targets), lines=lines)
+        state.image.cached("doubts", lambda: doubts)

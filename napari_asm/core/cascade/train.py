@@ -11,7 +11,7 @@ from napari_asm.core.cascade.border import train_border
 from napari_asm.core.cascade.finding import OVERVIEW_RADIUS, assemble_locator, locator_jobs
 from napari_asm.core.cascade.follow import FollowPins
 from napari_asm.core.cascade.frames import LARGEST_RADIUS
-from napari_asm.core.cascade.judge import Judge
+from napari_asm.core.cascade.judge import train_judge
 from napari_asm.core.cascade.lessons import lay_out, make_lessons, with_maps
 from napari_asm.core.cascade.regression import train_regressor
 from napari_asm.core.cascade.settings import CascadeSettings
@@ -28,9 +28,8 @@ COARSEST = 0.06
 N_LEVELS = 3
 N_PATCHES = 24
 BORDER_SAMPLES_PER_RADIUS = 80
-FINEST = 1.0
-LOOSE = (0.8, 0.25)
-CONTOUR = (0.6, 0.7)
+CONTOUR, LOOSE = (0.6, 0.7), (0.8, 0.25)
+"""The local regressors' share, and a level's error in sample spacings. Loose points have no border stage to follow."""
 
 
 def run_jobs(jobs: Sequence[Callable[[], Any]], progress: Progress) -> list[Any]:
@@ -76,7 +75,7 @@ def train_cascade(
         jobs.append(partial(train_border, template, prior, close, spacing, np.random.default_rng([seed, 0])))
     n_loose = int((~template.on_contour).sum())
     n_patches = int(np.clip(n_loose + 5 * len(list(template.spans("closed", "open"))), N_PATCHES, 64))
-    finest = FINEST / prior.radius if n_loose else max(FINEST / prior.radius, 0.018)
+    finest = max(1 / prior.radius, 0.0 if n_loose else 0.018)
     for level, spacing in enumerate(np.geomspace(COARSEST, finest, N_LEVELS + bool(n_loose)).tolist()):
         rng = np.random.default_rng([seed, 1 + level])
         jobs.append(
@@ -94,8 +93,9 @@ def train_cascade(
     locator, *levels = run_jobs(jobs, portion(progress, 0.5, 1.0))
     border = levels.pop(0) if template.on_contour.any() else None
 
+    judge = train_judge(prior, close[: len(lessons.image_sizes)], inside, locator.verifier, levels[1], None)
     stages: list[Stage] = [locator] if settings.locate else []
     stages += [Focus(layout.frame), *(Regression(prior, inside, level) for level in levels)]
     stages += [Border(prior, inside, border)] if border else []
-    stages += [FollowPins(prior, inside, border), Judge(prior, inside, locator.verifier, levels[1], None)]
+    stages += [FollowPins(prior, inside, border), judge]
     return build_shape_model(from_complex(layout.unmirrored_in_place), max_deviations=3.0), tuple(stages)

@@ -1,0 +1,32 @@
+"""A simulated user who drags the contour to the true border where it is farthest off."""
+
+import numpy as np
+
+from napari_asm.core.arrays import Array
+from napari_asm.core.contours import project, resample
+from napari_asm.core.pins import Pin
+from napari_asm.core.template import Template
+
+
+def worst_place(template: Template, shape: Array, truth: Array) -> Pin:
+    """The point of the true border that is farthest from the fit, or nearest to the fit's farthest point."""
+    candidates = []
+    for part, span in template.spans():
+        if part.kind == "points":
+            index = span.start + int(np.hypot(*(shape - truth)[span].T).argmax())
+            candidates.append((np.hypot(*(shape - truth)[index]), Pin(tuple(truth[index]), index)))
+            continue
+        closed = part.kind == "closed"
+        true_points, own_points = (resample(points[span], 4 * part.n_landmarks, closed) for points in (truth, shape))
+        on_truth = project(truth[span], own_points, closed)[0]
+        places = np.concatenate([true_points, on_truth])
+        gaps = np.hypot(*(places - np.concatenate([project(shape[span], true_points, closed)[0], own_points])).T)
+        candidates.append((gaps.max(), Pin(tuple(places[gaps.argmax()]))))
+    return max(candidates, key=lambda candidate: candidate[0])[1]
+
+
+def drag_vertex(shape: Array, pin: Pin) -> Array:
+    """What the same drag does without a model: the nearest vertex moves, and nothing else."""
+    moved = shape.copy()
+    moved[np.hypot(*(shape - pin.position).T).argmin() if pin.landmark is None else pin.landmark] = pin.position
+    return moved
