@@ -28,7 +28,7 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
     ]
     data = np.column_stack([table.numbers(axes[:-2]), table.points(axes[-2:])[:, 0]])
     if "index" in keys and np.isnan(index := table.numbers([table.find("index")])).any():
-        raise InputError(f"line {table.lines[np.isnan(index).argmax()]} has no index")
+        raise InputError(f"line {table.lines[int(np.isnan(index).argmax())]} has no index")
     if not (np.abs(data[:, :-2]) < 1e9).all():
         raise InputError("a point has no slice")
     if (column := table.find("shapetype")) is None:
