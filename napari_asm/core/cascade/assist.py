@@ -8,7 +8,7 @@ import numpy as np
 from napari_asm.core.arrays import Array, to_complex
 from napari_asm.core.cascade.finding import OVERVIEW_RADIUS, assemble_locator, locator_jobs
 from napari_asm.core.cascade.follow import FollowPins
-from napari_asm.core.cascade.frames import Frame
+from napari_asm.core.cascade.frames import LONE_POINT, Frame
 from napari_asm.core.cascade.judge import train_judge
 from napari_asm.core.cascade.lessons import lay_out, make_lessons
 from napari_asm.core.cascade.regression import Truth, disturbed, train_regressor
@@ -53,5 +53,7 @@ def train_assisted(
         layout, lessons.wide, OVERVIEW_RADIUS, lessons.image_sizes, None, coarse, settings.any_rotation, seed
     )
     mean, radius = to_complex(shape_model.placed_mean), float(np.median(layout.radii))
-    frame = Frame.around(mean - mean.mean(), 2 * radius, layout.frame.mirrored)
+    if len(mean) == 1:
+        radius = LONE_POINT * float(np.median(list(lessons.image_sizes.values())))
+    frame = Frame.around(mean - mean.mean(), radius, layout.frame.mirrored, margin=1.2)
     return shape_model, (locator, Focus(frame), *stages)

@@ -8,6 +8,7 @@ import numpy as np
 
 from napari_asm.core.arrays import Array, to_complex
 from napari_asm.core.cascade.detector import Detector, size_ladder, train_detector
+from napari_asm.core.cascade.frames import LONE_POINT
 from napari_asm.core.cascade.inside import InsideMap
 from napari_asm.core.cascade.lessons import Layout
 from napari_asm.core.cascade.locator import TILT, Locator, converge
@@ -51,8 +52,9 @@ def assemble_locator(
         return converge(levels, truth.scene, prior, starts)[-1]
 
     verifier = train_verifier(prior, wide[:40], inside, rivals, np.random.default_rng([seed, 99]))
-    sizes = layout.radii[list(image_sizes)] / list(image_sizes.values())
-    slack = SIZE_SLACK if len(prior.mean) > 1 else 1.0
+    sizes, slack = layout.radii[list(image_sizes)] / list(image_sizes.values()), SIZE_SLACK
+    if len(prior.mean) == 1:
+        sizes, slack = np.array([LONE_POINT]), 1.0
     usual = float(np.median(sizes))
     expected = max(float(sizes.min()) / slack, usual / 4), usual, min(float(sizes.max()) * slack, usual * 4)
     turn = 180.0 if any_rotation else min(float(np.abs(layout.angles).max()) + TILT / 2, 180.0)

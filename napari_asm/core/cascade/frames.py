@@ -10,6 +10,7 @@ from napari_asm.core.image import PreparedImage, affine
 
 LARGEST_RADIUS = 140.0
 SMALLEST_RADIUS = 32.0
+LONE_POINT = 0.2
 MARGIN = 0.6
 MIRROR = np.diag([1.0, -1.0, 1.0])
 
@@ -33,14 +34,21 @@ def mirrored_examples(shapes: Array) -> Array:
 def reference_shape(shapes: Array, image_size: float, largest: float) -> tuple[Array, float]:
     """The centred complex mean of complex shapes at the size of the object's view, and the radius there.
 
-    A single point has no size of its own, so it takes a tenth of the image's.
+    A single point has no size of its own, so it takes a share of the image's.
     """
     points = from_complex(shapes)
     mean, size = to_complex(generalised_procrustes(points).mean(axis=0)), float(np.median(rms_radius(points)))
-    if size == 0:
-        return np.zeros_like(mean), image_size / 10
-    radius = float(np.clip(size, SMALLEST_RADIUS, largest))
-    return (mean - mean.mean()) * radius / mean.std(), radius
+    radius = float(np.clip(size or LONE_POINT * image_size, SMALLEST_RADIUS, largest))
+    return (mean - mean.mean()) * radius / (mean.std() or 1), radius
+
+
+def placement(reference: Array, radius: float, shape: Array, image: PreparedImage) -> tuple[complex, complex]:
+    """The similarity from a complex `reference` of that radius to the complex `shape` in a whole image."""
+    factor, shift = (complex(value[0]) for value in similarity(reference, shape))
+    if len(shape) == 1:
+        factor = LONE_POINT * np.sqrt(image.shape[0] * image.shape[1]) / radius + 0j
+        shift = shape[0] - factor * reference[0]
+    return factor if abs(factor) > 1e-3 else 1e-3 + 0j, shift
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,15 +56,16 @@ class Frame:
     """A view of `size` pixels in which the object lies like `shape`, flipped if need be where `mirrored`."""
 
     shape: Array
+    radius: float
     size: tuple[int, int]
     mirrored: bool
 
     @classmethod
-    def around(cls, mean: Array, radius: float, mirrored: bool) -> "Frame":
+    def around(cls, mean: Array, radius: float, mirrored: bool, margin: float = MARGIN) -> "Frame":
         points = from_complex(mean)
-        low, high = points.min(axis=0) - MARGIN * radius, points.max(axis=0) + MARGIN * radius
+        low, high = points.min(axis=0) - margin * radius, points.max(axis=0) + margin * radius
         rows, cols = np.ceil(high - low).astype(int).tolist()
-        return cls(points - low, (rows, cols), mirrored)
+        return cls(points - low, radius, (rows, cols), mirrored)
 
     def sees_mirrored(self, shape: Array, in_doubt: bool) -> bool:
         """Whether a complex shape is the object's mirror image; `in_doubt` if it is too nearly straight to tell."""
@@ -65,10 +74,9 @@ class Frame:
             return False
         return bool(in_doubt or _fits_better(shape.conj(), shape, own))
 
-    def matrix(self, shape: Array) -> Array:
+    def matrix(self, shape: Array, image: PreparedImage) -> Array:
         """From the view to the image in which the object has this complex shape."""
-        factor, shift = similarity(to_complex(self.shape), shape)
-        return affine(factor[0] if abs(factor[0]) > 1e-3 else 1e-3 + 0j, shift[0])
+        return affine(*placement(to_complex(self.shape), self.radius, shape, image))
 
 
 def overview(image: PreparedImage, step: float, mirrored: bool = False) -> PreparedImage:

@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_asm.core.arrays import Array, from_complex, to_complex
 from napari_asm.core.cascade.copies import on_black, varied_view
-from napari_asm.core.cascade.frames import MIRROR, Frame, mirrored_examples, reference_shape
+from napari_asm.core.cascade.frames import MIRROR, Frame, mirrored_examples, placement, reference_shape
 from napari_asm.core.cascade.inside import InsideMap, make_scene
 from napari_asm.core.cascade.prior import ShapePrior, learn_prior
 from napari_asm.core.cascade.regression import Truth
@@ -94,10 +94,10 @@ def make_lessons(
             )
             return [Truth(scene, z, data.visible[example], number) for scene, z in made]
 
-        near = copies(layout.frame.matrix(shape), layout.frame.size, prior.radius) if close else []
+        near = copies(layout.frame.matrix(shape, image), layout.frame.size, prior.radius) if close else []
         if wide_radius is None:
             return near, [], 0.0
-        factor, centre = (value[0] for value in prior.pose(shape))
+        factor, centre = placement(to_complex(prior.mean), prior.radius, shape, image)
         step = factor * prior.radius / wide_radius
         corners = to_complex(image.corners)
         corners = from_complex(((corners.conj() if layout.flipped[example] else corners) - centre) / step)

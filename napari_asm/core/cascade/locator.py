@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_asm.core.arrays import Array, from_complex, to_complex
 from napari_asm.core.cascade.detector import Detector, size_ladder
-from napari_asm.core.cascade.frames import MIRROR, overview
+from napari_asm.core.cascade.frames import MIRROR, overview, placement
 from napari_asm.core.cascade.inside import InsideMap, scene_of
 from napari_asm.core.cascade.prior import ShapePrior
 from napari_asm.core.cascade.regression import Regressor
@@ -131,10 +131,10 @@ class Locator:
         results = []
         for mirrored in range(1 + self.mirrored):
             shape = given.conj() if mirrored else given
-            factor, shift = (value[0] for value in self.prior.pose(shape))
+            factor, shift = placement(to_complex(self.prior.mean), self.prior.radius, shape, state.image)
             if mirrored and is_box:
-                factor, shape = abs(factor), abs(factor) * to_complex(self.prior.mean) + shift
-            step = max(abs(factor), 1e-3) * self.prior.radius / self.radius
+                shape = abs(factor) * to_complex(self.prior.mean) + shift
+            step = abs(factor) * self.prior.radius / self.radius
             side = int(2 * np.abs(shape - shift).max() / step + 4 * self.radius)
             corner = shift - step * side * (0.5 + 0.5j)
             matrix = affine(complex(step), corner)

@@ -25,7 +25,7 @@ def focused(state: State, frame: Frame) -> State:
     to_source = state.source.from_input @ state.image.to_input
     shape = transform(to_source, state.shape)
     flip = MIRROR if frame.sees_mirrored(to_complex(shape), np.linalg.det(to_source) < 0) else np.eye(3)
-    matrix = flip @ frame.matrix(to_complex(transform(flip, shape)))
+    matrix = flip @ frame.matrix(to_complex(transform(flip, shape)), state.source)
     return replace(state, image=state.source.view(matrix, frame.size), shape=transform(np.linalg.inv(matrix), shape))
 
 

@@ -46,7 +46,8 @@ def train_cascade(
     progress("Learning the shape", 0.0)
     template, seed = data.template, settings.seed
     layout = lay_out(data, settings.mirrored, LARGEST_RADIUS)
-    prior, wide_radius, inside = layout.prior, OVERVIEW_RADIUS, None
+    prior, inside = layout.prior, None
+    wide_radius = OVERVIEW_RADIUS if template.n_landmarks > 1 else prior.radius  # one point cannot carry a scale
     lessons = make_lessons(data, layout, N_VIEWS, True, wide_radius, seed, portion(progress, 0.02, 0.2))
     close, wide = lessons.close, lessons.wide
     if textures := learn_inside(template, prior, close, seed):
