@@ -64,6 +64,7 @@ def main(data: Path, method: str) -> None:
             desk.key("J")
             results.append(correct(desk, lungs.template, truth))
             desk.do(lambda session: session.editor.accept())
+            print(f"case {n_accepted + 1}: {results[-1][1]} drags", file=sys.stderr)
     print(f"| Cases ({method}) | Proposal's overlap | Drags per case | Most | With no drag | Reached {GOAL} |")
     print("|---|---|---|---|---|---|")
     print(f"| 1, by hand | | {lungs.template.n_landmarks} clicks | | | |")

@@ -54,7 +54,7 @@ class Canvas:
             self.overlays.attach(Plane(layer, (layer.ndim - 2, layer.ndim - 1), case.plane))
             self._bring_into_view(layer, case.plane)
             if is_new:
-                self.viewer.fit_to_view(layers=[layer])
+                self._fit_view()
         finally:
             self.moving_sliders = False
 
@@ -84,6 +84,16 @@ class Canvas:
             layer.reset_contrast_limits()
         self._own_contrast = list(layer.contrast_limits)
         return layer, True
+
+    def _fit_view(self) -> None:
+        """napari's `fit_to_view` takes in hidden layers, or fails if one has more axes than the layer it is given."""
+        plane, dims, camera = self.overlays.plane, self.viewer.dims, self.viewer.scene.camera
+        corners = plane.embed(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * plane.shape - 0.5)
+        world = np.array([plane.layer.data_to_world(corner) for corner in corners])[
+            :, np.subtract(dims.displayed, dims.ndim)
+        ]
+        camera.center = tuple(world.mean(axis=0))
+        camera.zoom = 0.95 * float(np.min(self.viewer.canvas.size / np.ptp(world, axis=0)))
 
     def _bring_into_view(self, layer: Image, index: tuple[int, ...]) -> None:
         dims, layers = self.viewer.dims, self.viewer.layers

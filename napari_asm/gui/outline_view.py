@@ -11,7 +11,7 @@ from napari_asm.core.template import Part
 from napari_asm.gui import colours
 from napari_asm.gui.draft import Draft
 from napari_asm.gui.overlays import Overlays
-from napari_asm.gui.results import SHAPE_TYPES
+from napari_asm.gui.results import SHAPE_TYPES, set_contours
 
 OUTLINE, LANDMARKS = "outline", "landmarks"
 LABEL = {"string": "name", "size": 9, "color": colours.NAME, "anchor": "upper_left"}
@@ -58,7 +58,7 @@ class OutlineView:
         types = [SHAPE_TYPES[part.kind] if len(vertices) > 2 else "path" for part, vertices in contours]
         self.writing = True
         if types != layer.shape_type or not all(map(is_same, layer.data, (vertices for _, vertices in contours))):
-            layer.data = [(vertices, kind) for (_, vertices), kind in zip(contours, types, strict=True)]
+            set_contours(layer, [(vertices, kind) for (_, vertices), kind in zip(contours, types, strict=True)])
         if contours and not (layer.edge_color.round(2) == np.round(colours.rgba(colour), 2)).all():
             layer.edge_color = colour
         self.shown = [(part, data.copy()) for (part, _), data in zip(contours, layer.data, strict=True)]

@@ -6,7 +6,7 @@ from weakref import WeakValueDictionary
 from napari.components import ViewerModel
 
 from napari_asm.gui.jobs import Jobs
-from napari_asm.gui.warm_up import warm_up
+from napari_asm.gui.warm_up import start_warming_up
 
 _made: WeakValueDictionary[tuple[type, int], Any] = WeakValueDictionary()
 
@@ -16,7 +16,7 @@ class PerViewer:
 
     def __init__(self, viewer: ViewerModel) -> None:
         self.viewer, self.jobs = viewer, Jobs()
-        self.jobs.start("warm up", warm_up, bool, "Starting")
+        start_warming_up(self.jobs)
 
     @classmethod
     def of(cls, viewer: ViewerModel) -> Self:

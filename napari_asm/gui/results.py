@@ -1,10 +1,11 @@
 """A finished outline as ordinary napari layers, which are the user's to keep."""
 
 import numpy as np
-from napari.layers import Labels
+from napari.layers import Labels, Shapes
 
 from napari_asm.core.alignment import rms_radius
 from napari_asm.core.arrays import Array
+from napari_asm.core.contours import path_of
 from napari_asm.core.raster import label_image
 from napari_asm.core.search import Fit
 from napari_asm.core.template import Template
@@ -17,6 +18,14 @@ UNCERTAIN_ABOVE = 0.04
 
 def uncertain(fit: Fit) -> Array:
     return fit.errors > UNCERTAIN_ABOVE * rms_radius(fit.landmarks)
+
+
+def set_contours(layer: Shapes, contours: list[tuple[Array, str]]) -> None:
+    """Vertices with their shape type. napari fails to fill a few polygons that cross themselves: they become paths."""
+    try:
+        layer.data = contours
+    except RuntimeError:
+        layer.data = [(path_of(vertices, kind == "polygon"), "path") for vertices, kind in contours]
 
 
 def labels_layer(plane: Plane, template: Template, shape: Array, name: str) -> Labels:

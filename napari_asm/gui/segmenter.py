@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Image, Layer
+from napari.layers import Image, Layer, Shapes
 
 from napari_asm.core.errors import InputError
 from napari_asm.core.model import Model
@@ -21,7 +21,7 @@ from napari_asm.gui.per_viewer import PerViewer
 from napari_asm.gui.planes import Plane, displayed_plane, placement
 from napari_asm.gui.player import Player
 from napari_asm.gui.recording import Recording, record
-from napari_asm.gui.results import SHAPE_TYPES, labels_layer, uncertain
+from napari_asm.gui.results import SHAPE_TYPES, labels_layer, set_contours, uncertain
 from napari_asm.gui.warm_up import warm_up
 from napari_asm.io.model_file import load_model
 
@@ -105,17 +105,11 @@ class Segmenter(PerViewer):
         )
         if not contours:
             return [points]
-        shapes = self.viewer.add_shapes(
-            [vertices[span] for _, span in contours],
-            shape_type=[SHAPE_TYPES[part.kind] for part, _ in contours],
-            name=f"{name} outline",
-            features={"part": [part.name for part, _ in contours]},
-            edge_color=colours.OUTLINE,
-            face_color="transparent",
-            edge_width=2 * size,
-            visible=False,
-            **placement(plane.layer),
-        )
+        shapes = Shapes(ndim=plane.layer.ndim, name=f"{name} outline", visible=False, **placement(plane.layer))
+        set_contours(shapes, [(vertices[span], SHAPE_TYPES[part.kind]) for part, span in contours])
+        shapes.features = {"part": [part.name for part, _ in contours]}
+        shapes.edge_color, shapes.face_color, shapes.edge_width = colours.OUTLINE, "transparent", 2 * size
+        self.viewer.add_layer(shapes)
         return [points, shapes]
 
     def _on_press(self, viewer: ViewerModel, event: Any) -> Iterator[None]:

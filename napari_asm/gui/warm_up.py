@@ -4,11 +4,17 @@ import threading
 from functools import cache
 
 import numpy as np
-from napari.layers import Image, Shapes
+from napari.layers import Image, Points, Shapes
 
 from napari_asm.core.progress import Progress
+from napari_asm.gui.jobs import Jobs
 
 _lock = threading.Lock()
+
+
+def start_warming_up(jobs: Jobs) -> None:
+    Points()  # the first layer loads napari's table of units, which a second thread would find half filled
+    jobs.start("warm up", warm_up, bool, "Starting")
 
 
 def warm_up(progress: Progress) -> None:

@@ -7,7 +7,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +16,7 @@ from filelock import FileLock
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
 from napari_asm.core.template import Template
+from napari_asm.core.threads import map_threads
 from napari_asm.io.cases import MAIN_OBSERVER, Case, ImageRef, Summary, fingerprint
 from napari_asm.io.files import PathLike, atomic_path, explained, safe_name, write_atomic
 from napari_asm.io.images import ImageFile, find_images, read_image
@@ -23,6 +24,8 @@ from napari_asm.io.project_records import AnnotationRecord, CaseEntry, CaseHead,
 
 INDEX = "project.json"
 LOCK_SECONDS = 30
+WRITERS = 8
+"""Files written at once, so that their waits for the disk overlap."""
 Stamp = tuple[int, ...]
 
 
@@ -121,8 +124,7 @@ class Project:
                 if case.id in known:
                     raise InputError(f"{self.path}: there is already a case {case.id!r}")
                 known.add(case.id)
-            for case in cases:
-                self._write_case(case, displace=True)
+            list(map_threads(partial(self._write_case, displace=True), cases, WRITERS))
             record.cases += map(_entry, cases)
             record.template = template or record.template
 

@@ -171,3 +171,12 @@ def test_a_model_of_another_template_is_refused(blank, model, tmp_path):
     blank.draw([[50, 50], [50, 150], [150, 150]])
     blank.do(lambda session: session.teacher.load(tmp_path / "m.asm"))
     assert "not this project's" in blank.bench.jobs.notice and blank.session.teacher.model is None
+
+
+def test_a_polygon_that_napari_cannot_fill_is_shown_as_a_closed_path(desk, monkeypatch, tmp_path):
+    monkeypatch.setattr("bermuda.triangulate_polygons_with_edge", lambda _: 1 / 0)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    held = shape_on_disk(desk)[35]
+    desk.drag(held, held + 5)
+    ossicle = shape_on_disk(desk)[32:]
+    assert_allclose(desk.viewer.layers["outline"].data[1], [*ossicle, ossicle[0]], atol=1e-4)

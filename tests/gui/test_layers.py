@@ -131,3 +131,13 @@ def test_stacks_go_plane_by_plane_and_carry_an_outline_on(model, sample, tmp_pat
         start = model.fit(project.load_plane(case), start=start).landmarks
         assert_allclose(case.annotation.shape(model.template), start)
     assert [case.revision for case in cases[3:]] == kept
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_project_opens_in_full_view_beside_a_larger_stack(folder, transposed):
+    viewer = ViewerModel()
+    stack = viewer.add_image(np.zeros((3, 900, 700)))
+    viewer.dims.order = (0, 2, 1) if transposed else (1, 0, 2)
+    desk, camera = Desk(viewer).open(folder), viewer.scene.camera
+    assert not desk.session.problem and not stack.visible
+    assert camera.center[-2:] == (99.5, 99.5) and 200 * camera.zoom == pytest.approx(0.95 * min(viewer.canvas.size))

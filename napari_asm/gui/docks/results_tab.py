@@ -52,7 +52,7 @@ class ResultsTab(Tab):
         self.group = choice(tip="Colour the scores by this column of the table of cases.")
         analyse = self.button("Analyse shapes", "Modes, scores and measurements of the accepted cases.", self._analyse)
         self.save = self.button("Save…", "Write the analysis as tables and figures.", self._save)
-        self.table, self.summary = QTableWidget(), label(wrap=True)
+        self.table, self.summary = QTableWidget(0, 1), label(wrap=True)
         style_table(self.table)
         self.table.setMinimumHeight(130)
         self.table.cellClicked.connect(lambda line, _: self._open(self.table.item(line, 0).text()))

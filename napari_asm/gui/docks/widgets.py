@@ -90,6 +90,7 @@ def slider(low: int, high: int, moved: Callable[[int], object]) -> QSlider:
 
 
 def style_table(view: QTableView, *, typed_into: bool = False) -> None:
+    """The table must have a column already, or Qt 6.8 crashes."""
     view.verticalHeader().hide()
     view.verticalHeader().setDefaultSectionSize(20)
     view.horizontalHeader().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
