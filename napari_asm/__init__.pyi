@@ -18,6 +18,7 @@ from .io.project import Project as Project
 from .io.project import open_project as open_project
 from .workflows.analysis import analyse as analyse
 from .workflows.analysis_result import Analysis as Analysis
+from .workflows.demo import demo as demo
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.evaluation.variants import Variant as Variant
 from .workflows.exporting import export as export

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +15,6 @@ from napari_asm.core.errors import InputError
 from napari_asm.core.examples import TrainingSet
 from napari_asm.core.methods import DEFAULT_METHOD, train_model
 from napari_asm.core.progress import Progress, portion, silent
-from napari_asm.core.threads import map_threads
 from napari_asm.core.validation import hold_out, k_folds, linked_groups
 from napari_asm.io.cases import MAIN_OBSERVER, Case
 from napari_asm.io.files import PathLike, check_writable
@@ -138,14 +138,13 @@ class _Study:
     def compare(self, variants: Sequence[Variant], progress: Progress) -> list[Series]:
         """A series for each variant, then one for each shape model that differs from the earlier ones."""
         runs = self._run([self._trials(variant) for variant in variants], progress)
-        series = [self._scored(variant.label, run) for variant, run in zip(variants, runs, strict=True)]
+        series = [Series(variant.label, "method", fits) for variant, (fits, _) in zip(variants, runs, strict=True)]
         seen: list[Array] = []
-        for variant, run in zip(variants, runs, strict=True):
-            shapes = np.array([prediction.shape_model_fit for *_, prediction in run])
+        for variant, (_, bounds) in zip(variants, runs, strict=True):
+            shapes = np.array([outcome.shape for outcome in bounds])
             if not any(np.allclose(shapes, earlier) for earlier in seen):
                 seen.append(shapes)
-                outcomes = [self._outcome(index, prediction.shape_model_fit, fold) for index, fold, prediction in run]
-                series.append(Series(f"shape model of {variant.label}, fitted to the truth", "shape model", outcomes))
+                series.append(Series(f"shape model of {variant.label}, fitted to the truth", "shape model", bounds))
         return series
 
     def observers(self, include_proposals: bool) -> Iterator[Series]:
@@ -168,7 +167,7 @@ class _Study:
         orders = [self._complete_first(trial) for trial in full]
         smaller = [[replace(t, train=np.sort(o[:size])) for t, o in zip(full, orders, strict=True)] for size in sizes]
         runs = zip(sizes, self._run(smaller, progress), strict=True)
-        points = [CurvePoint(size, self._scored(result.best.label, run)) for size, run in runs]
+        points = [CurvePoint(size, Series(result.best.label, "method", fits)) for size, (fits, _) in runs]
         return [*points, CurvePoint(n_full, result.best_series)]
 
     def _complete_first(self, trial: Trial) -> Array:
@@ -180,30 +179,36 @@ class _Study:
         everything = np.arange(len(self.cases))
         return [Trial(variant, fold, np.setdiff1d(everything, test), test) for fold, test in enumerate(self.tests)]
 
-    def _run(self, rounds: Sequence[Sequence[Trial]], progress: Progress) -> list[list[tuple[int, int, Prediction]]]:
-        """For each round of folds: every tested case's index, fold and prediction, in the cases' order."""
-        trials, done = [trial for folds in rounds for trial in folds], []  # type: ignore[var-annotated]
+    def _run(self, rounds: Sequence[Sequence[Trial]], progress: Progress) -> list[tuple[list[Outcome], list[Outcome]]]:
+        """For each round of folds: its fits and its shape models' fits to the truth, in the cases' order."""
+        trials = [trial for folds in rounds for trial in folds]
+        scored: list[Future[list[tuple[Outcome, Outcome]]]] = []
 
         def waiting(message: str, _: float) -> None:
-            progress(message, len(done) / len(trials))
+            progress(message, len(scored) / len(trials))
 
         if self.scheduler is None:
             results = run_here(self.runner, trials, progress)
         else:
             results = run_on_cluster(self.runner, trials, self.scheduler, self.project.path / INDEX, waiting)
-        with closing(results):
+        with closing(results), ThreadPoolExecutor(1) as scorer:  # a fold is scored while the next one trains
             for trial, predictions in zip(trials, results, strict=True):
-                done.append([(int(i), trial.fold, p) for i, p in zip(trial.test, predictions, strict=True)])
-        n_folds = len(self.tests)
-        by_round = (done[start : start + n_folds] for start in range(0, len(done), n_folds))
-        return [sorted((row for fold in folds for row in fold), key=lambda row: row[0]) for folds in by_round]
+                scored.append(scorer.submit(self._score, trial, predictions))
+        runs = []
+        for start in range(0, len(scored), len(self.tests)):
+            pairs = [pair for fold in scored[start : start + len(self.tests)] for pair in fold.result()]
+            pairs.sort(key=lambda pair: pair[0].index)
+            runs.append(([fit for fit, _ in pairs], [bound for _, bound in pairs]))
+        return runs
 
-    def _scored(self, label: str, run: Sequence[tuple[int, int, Prediction]]) -> Series:
-        def score(row: tuple[int, int, Prediction]) -> Outcome:
-            index, fold, prediction = row
-            return replace(self._outcome(index, prediction.landmarks, fold), confidence=prediction.confidence)
-
-        return Series(label, "method", list(map_threads(score, run)))
+    def _score(self, trial: Trial, predictions: Sequence[Prediction]) -> list[tuple[Outcome, Outcome]]:
+        return [
+            (
+                replace(self._outcome(index, found.landmarks, trial.fold), confidence=found.confidence),
+                self._outcome(index, found.shape_model_fit, trial.fold),
+            )
+            for index, found in zip(trial.test.tolist(), predictions, strict=True)
+        ]
 
     def _outcome(self, index: int, shape: Array, fold: int | None = None) -> Outcome:
         truth = self.data.examples[index].shape
