@@ -18,13 +18,18 @@ from napari_asm.core.template import Template
 REACH = 6
 """Candidate positions on either side of a landmark, one sample apart."""
 HALF, WIDE_HALF = 6, 15
+"""The half lengths of the strip that the detector sees sharply, and of the one that it sees blurred."""
 N_CODES = 24
 HIDDEN, STEPS, N_STRIPS = 64, 1500, 8000
 WIDTH = 0.6
-ALPHA = 0.7
+"""In samples, as are the next two: how near to the border a training position counts as on it."""
 PATH_SLACK = 2.0
-NOISE = 0.5
+"""Positions about this near to the minimum-cost path still weigh in a landmark's target."""
 SLIDE = 6.0
+"""How freely the shape prior may move a landmark along the contour."""
+NOISE = 0.5
+"""The share of the spread of a landmark's likely positions that is taken as its target's error."""
+ALPHA = 0.7
 ALONG = np.kron(np.eye(3), np.full((3, 1), 1 / 3)).astype(np.float32)
 
 

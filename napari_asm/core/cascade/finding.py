@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from napari_asm.core.arrays import Array, to_complex
+from napari_asm.core.cascade.candidates import converge
 from napari_asm.core.cascade.detector import Detector, size_ladder, train_detector
 from napari_asm.core.cascade.frames import LONE_POINT
 from napari_asm.core.cascade.inside import InsideMap
 from napari_asm.core.cascade.lessons import Layout
-from napari_asm.core.cascade.locator import TILT, Locator, converge
+from napari_asm.core.cascade.locator import TILT, Locator
 from napari_asm.core.cascade.regression import Regressor, Truth, train_regressor
 from napari_asm.core.cascade.verifier import train_verifier
 

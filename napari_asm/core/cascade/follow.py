@@ -73,7 +73,7 @@ class FollowPins:
         if self.border:
             scene = scene_of(state.image, self.inside)
             moved = np.abs(((shape - before) * inward(template, before).conj()).real)
-            slack = np.minimum(SLACK * moved / (self.border.spacing * self.prior.radius), 4.0)
+            slack = np.minimum(SLACK * moved / (self.border.spacing * self.prior.radius), 3.0)
             slack[demands.mixes.argmax(axis=1)] = 0
             steps, moves, _ = self.border.targets(template, scene, self.prior, shape, shape, slack + 1e-3)
             shape = shape + steps * moves

@@ -1,48 +1,44 @@
 """Finding the object: the detector's best places are each regressed, and the verifier picks among the results."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from napari_asm.core.arrays import Array, from_complex, to_complex
+from napari_asm.core.cascade.candidates import Candidates, Found, converge, pin_distances
 from napari_asm.core.cascade.detector import Detector, size_ladder
 from napari_asm.core.cascade.frames import MIRROR, overview, placement
 from napari_asm.core.cascade.inside import InsideMap, scene_of
 from napari_asm.core.cascade.prior import ShapePrior
 from napari_asm.core.cascade.regression import Regressor
-from napari_asm.core.cascade.scene import Scene
 from napari_asm.core.cascade.verifier import Verifier
 from napari_asm.core.image import PreparedImage, affine, transform
 from napari_asm.core.search import Box, Click, State
 
 N_CANDIDATES = 16
 TILT = 22.0
-SURE = 0.9
-PLAUSIBLE = 0.75
+"""Degrees between the angles that the detector tries."""
+SURE, PLAUSIBLE = 1.0, 0.8
+"""The scores at which other angles, and other sizes, are no longer tried."""
 SURPRISE = 0.08
 """What a candidate's score loses for a size outside the usual range."""
-AGREEMENT = 0.12
 ZOOM = 2.2
 MAX_OVERVIEW_PIXELS = 2_500_000
+FAR_PIN = 0.2
+"""A pin farther than this share of the radius from the fit says that the object may be elsewhere."""
+CONCEIVABLE = 0.1
+"""The least score for which a candidate near the pins replaces the fit."""
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
-    """The best candidate on one view: its score, and its complex shape after each regression step."""
+class Sweep:
+    """One pass of the detector, on a view made for objects of radius `middle`. It is skipped at a score of `enough`."""
 
-    score: float
-    view: PreparedImage
-    history: list[Array]
-
-
-def converge(levels: Sequence[Regressor], scene: Scene, prior: ShapePrior, shapes: Array) -> list[Array]:
-    """The complex shapes before, and after each step of, every level."""
-    history = [shapes]
-    for level in levels:
-        for _ in range(2):
-            history.append(level.improve(scene, prior, history[-1]))
-    return history
+    middle: float
+    radii: Array
+    turns: Array
+    enough: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,94 +64,115 @@ class Locator:
         return "Finding the object"
 
     def run(self, state: State) -> Iterator[State]:
-        if state.refitting or state.source.is_flat:
+        found = self._find(state)
+        if found is None:
             return
-        if state.start is None:
-            found = self.search(state.source)
-        elif isinstance(state.start, Click):
-            found = self.search(state.source, np.array(state.start.position))
-        else:
-            found = self._around(state)
         spacings = [self.levels[0].spacing] + [level.spacing for level in self.levels for _ in range(2)]
         for shape, spacing in zip(found.history, spacings, strict=True):
-            yield replace(state, image=found.view, shape=from_complex(shape), blur=0.5 * spacing * self.radius)
+            blur = 0.5 * spacing * self.radius
+            yield replace(state, image=found.view, shape=from_complex(shape), blur=blur, refitting=False)
 
-    def search(self, image: PreparedImage, click: Array | None = None) -> Found:
-        """Try the usual sizes upright, then turned, then other sizes, until a candidate is convincing.
+    def _find(self, state: State) -> Found | None:
+        if state.source.is_flat:
+            return None
+        if state.refitting:
+            return self._again(state)
+        if state.start is None or isinstance(state.start, Click):
+            return self._search(state, state.start, {})
+        return self._around(state)
 
-        A `click`, in the input's pixels, must lie on or near the object.
-        """
-        size = float(np.sqrt(image.shape[0] * image.shape[1]))
+    def _again(self, state: State) -> Found | None:
+        """Another candidate, if the pins are far from the fit and much nearer to that one."""
+        shape = to_complex(state.shape)
+        distance = pin_distances(state.template, state.image, shape[None], state.pins)[0]
+        if len(shape) == 1 or distance <= FAR_PIN * shape.std() * state.image.pixel_width:
+            return None
+        found = self._search(state, None, state.image.cached("sweeps", dict))
+        nearer = pin_distances(state.template, found.view, found.history[-1][None], state.pins)[0] < distance / 2
+        return found if nearer and found.score > CONCEIVABLE else None
+
+    def _search(self, state: State, click: Click | None, done: dict[tuple[int, int], Candidates]) -> Found:
+        """Sweep until a candidate is convincing. `done` keeps the sweeps, so that a drag pays for them once."""
+        best: Found | None = None
+        views: dict[tuple[float, int], PreparedImage] = {}
+        sweeps = self._sweeps(float(np.sqrt(state.source.shape[0] * state.source.shape[1])))
+        for number, sweep in enumerate(sweeps[:2] if state.refitting else sweeps):
+            if best and best.score >= sweep.enough:
+                continue
+            for mirrored in range(1 + self.mirrored):
+                if (number, mirrored) not in done:
+                    if (sweep.middle, mirrored) not in views:
+                        views[sweep.middle, mirrored] = overview(
+                            state.source, sweep.middle / self.radius, bool(mirrored)
+                        )
+                    done[number, mirrored] = self._sweep(views[sweep.middle, mirrored], sweep, click, state.refitting)
+                found = done[number, mirrored].best(state.template, state.pins)
+                found = replace(found, score=found.score - SURPRISE * (sweep.middle != sweeps[0].middle))
+                best = found if best is None or found.score > best.score else best
+        assert best is not None
+        return best
+
+    def _sweeps(self, size: float) -> list[Sweep]:
+        """The usual sizes upright, then turned, then larger sizes and ever smaller ones."""
         smallest, usual, largest = (size * fraction for fraction in self.sizes)
-        results: list[Found] = []
-
-        def attempt(middle: float, radii: Array, turns: Array, views: list[tuple[PreparedImage, Scene]]) -> float:
-            for mirrored in range(len(views), 1 + self.mirrored):
-                view = overview(image, middle / self.radius, bool(mirrored))
-                views.append((view, scene_of(view, self.inside)))
-            for view, scene in views:
-                near = None if click is None else to_complex(transform(view.from_input, click))
-                scaled = np.outer(radii * self.radius / middle, turns).ravel()
-                count = N_CANDIDATES * (1 if len(turns) < 6 else 2)
-                _, centres, sizes = self.detector.scan(scene, scaled, count, near)
-                starts = centres[:, None] + sizes[:, None] * to_complex(self.prior.mean) / self.prior.radius
-                found = self._best(view, scene, starts, near, np.abs(scaled).min())
-                results.append(replace(found, score=found.score - SURPRISE * (middle != usual)))
-            return max(found.score for found in results)
-
-        views: list[tuple[PreparedImage, Scene]] = []
-        turns = self._turns()
-        upright = turns[:1] if self.turn < 180 else turns
-        score = attempt(usual, size_ladder(smallest, largest), upright, views)
-        if score < SURE and len(turns) > len(upright):
-            score = attempt(usual, size_ladder(smallest, largest), turns[1:], views)
+        turns, radii = self._turns(), size_ladder(smallest, largest)
+        sweeps = [Sweep(usual, radii, turns, SURE)]
+        if self.turn < 180:
+            sweeps = [Sweep(usual, radii, turns[:1], SURE), Sweep(usual, radii, turns[1:], SURE)]
         others = [(largest, 0.75 * size)] if 1.2 * largest < 0.75 * size else []
         floor = max(min(smallest / 3, 0.025 * size), 5.0, self.radius * size / np.sqrt(MAX_OVERVIEW_PIXELS) / 1.5)
         while smallest > 1.2 * floor:
             others.append((max(smallest / ZOOM, floor), smallest))
             smallest /= ZOOM
-        for low, high in others if len(self.prior.mean) > 1 else ():
-            if score >= PLAUSIBLE:
-                break
-            score = attempt(np.sqrt(low * high), size_ladder(low, high), turns, [])
-        return max(results, key=lambda found: found.score)
+        if len(self.prior.mean) > 1:
+            sweeps += [Sweep(np.sqrt(low * high), size_ladder(low, high), turns, PLAUSIBLE) for low, high in others]
+        return sweeps
 
     def _turns(self) -> Array:
         """Unit complex numbers, upright first."""
         steps = np.arange(1, round(self.turn / TILT) + 1) * TILT
         return np.exp(1j * np.radians(np.concatenate([[0], steps, -steps])))
 
+    def _sweep(self, view: PreparedImage, sweep: Sweep, click: Click | None, thorough: bool) -> Candidates:
+        near = click and to_complex(transform(view.from_input, np.array(click.position)))
+        radii = np.outer(sweep.radii * self.radius / sweep.middle, sweep.turns).ravel()
+        count = N_CANDIDATES * (2 if thorough or len(sweep.turns) > 5 else 1)
+        _, centres, sizes = self.detector.scan(scene_of(view, self.inside), radii, count, near)
+        candidates = self._converged(
+            view, centres[:, None] + sizes[:, None] * to_complex(self.prior.mean) / self.prior.radius
+        )
+        # A shape that has shrunk past this sweep's sizes is blurred here; a later sweep will find it sharp.
+        costs = 4 * SURPRISE * (candidates.radii / view.pixel_width < 0.9 * np.abs(radii).min())
+        if near is not None:
+            ends = candidates.history[-1]
+            reach = np.abs(ends - ends.mean(axis=1, keepdims=True)).max(axis=1) + 0.2 * self.radius
+            costs += np.abs(ends.mean(axis=1) - near) > reach
+        return replace(candidates, scores=candidates.scores - costs)
+
     def _around(self, state: State) -> Found:
         """Regress from the user's start and from a few sizes about it; from a box, also turned and mirrored."""
-        given, is_box = to_complex(state.shape), isinstance(state.start, Box)
+        given, is_box, mean = to_complex(state.shape), isinstance(state.start, Box), to_complex(self.prior.mean)
         results = []
         for mirrored in range(1 + self.mirrored):
             shape = given.conj() if mirrored else given
-            factor, shift = placement(to_complex(self.prior.mean), self.prior.radius, shape, state.image)
+            factor, shift = placement(mean, self.prior.radius, shape, state.image)
             if mirrored and is_box:
-                shape = abs(factor) * to_complex(self.prior.mean) + shift
-            step = abs(factor) * self.prior.radius / self.radius
+                factor, shift = placement(mean, self.prior.radius, given, state.image)
+                shift = shift.conjugate()
+                shape = abs(factor) * mean + shift
+            step = max(abs(factor) * self.prior.radius, np.abs(shape - shift).max() / 20) / self.radius
             side = int(2 * np.abs(shape - shift).max() / step + 4 * self.radius)
             corner = shift - step * side * (0.5 + 0.5j)
             matrix = affine(complex(step), corner)
             view = state.image.view(MIRROR @ matrix if mirrored else matrix, (side, side))
             changes = np.outer([1, 0.85, 1.18], self._turns() if is_box else 1).reshape(-1, 1)
-            starts = (shift + changes * (shape - shift) - corner) / step
-            results.append(self._best(view, scene_of(view, self.inside), starts, None, 0.0))
+            results.append(
+                self._converged(view, (shift + changes * (shape - shift) - corner) / step).best(state.template, ())
+            )
         return max(results, key=lambda found: found.score)
 
-    def _best(self, view: PreparedImage, scene: Scene, starts: Array, near: Array | None, smallest: float) -> Found:
+    def _converged(self, view: PreparedImage, starts: Array) -> Candidates:
+        scene = scene_of(view, self.inside)
         history = converge(self.levels, scene, self.prior, starts)
-        scores = self.verifier.score(scene, self.prior, history[-1])
-        # A shape that has shrunk this far is blurred here; it will be found again on a view of its own size.
-        scores -= SURPRISE * 4 * (np.abs(self.prior.pose(history[-1])[0][:, 0]) * self.prior.radius < 0.9 * smallest)
-        if near is not None:
-            centres = history[-1].mean(axis=1)
-            reach = np.abs(history[-1] - centres[:, None]).max(axis=1) + 0.2 * self.radius
-            scores -= np.abs(centres - near) > reach
-        best = int(scores.argmax())
-        ends = history[-1]
-        agreeing = np.abs(ends - ends[best]).mean(axis=1) < AGREEMENT * ends[best].std() + 1e-9
-        first = int(agreeing.argmax())  # of those that end there, the one that started best
-        consensus = ends[agreeing & (scores >= scores[best] - 0.25)].mean(axis=0)
-        return Found(float(scores[best]), view, [*(shapes[first] for shapes in history[:-1]), consensus])
+        radii = np.abs(self.prior.pose(history[-1])[0][:, 0]) * self.prior.radius * view.pixel_width + 1e-9
+        return Candidates(view, history, self.verifier.score(scene, self.prior, history[-1]), radii)

@@ -11,10 +11,7 @@ from napari_asm.core.cascade.ridge import fit_ridge
 from napari_asm.core.cascade.scene import Scene
 
 MAX_OUTPUTS = 96
-STRENGTH = 1.0
-LOCAL_STRENGTH = 4.0
-NEIGHBOURS = 1
-JITTER = 1.0
+STRENGTH, LOCAL_STRENGTH = 2.5, 9.0
 TURN = 0.08
 
 
@@ -30,7 +27,10 @@ class Truth:
 
 @dataclass(frozen=True, eq=False)
 class Regressor:
-    """Patches lie at landmarks `patches`, sampled `spacing` apart (of the radius). The output weighs `basis` (k, n)."""
+    """Patches lie at landmarks `patches`. The output weighs `basis` (k, n).
+
+    The `spacing` of a patch's samples and the `noise` of the result are fractions of the radius.
+    """
 
     patches: Array
     spacing: float
@@ -66,7 +66,7 @@ def disturbed(prior: ShapePrior, truths: Array, spacing: float, rng: np.random.G
     fields = smooth_fields(mean, min(6 * spacing + 0.15, 1) * prior.radius)
     bent = 0.6 * prior.draw(count, rng) + 0.5 * complex_noise(rng, count, len(fields)) @ fields
     posed = 0.7 * complex_noise(rng, count, 1) + 0.5 * complex_noise(rng, count, 1) * mean / prior.radius
-    return truths + factor * (pulled + (bent + posed) * size * JITTER * rng.uniform(0.2, 1.4, (count, 1)))
+    return truths + factor * (pulled + (bent + posed) * size * rng.uniform(0.2, 1.4, (count, 1)))
 
 
 def describe_starts(
@@ -88,13 +88,14 @@ def train_regressor(
     noise: float,
     rng: np.random.Generator,
 ) -> Regressor:
+    """`local` is the share of the regressors that see one patch each, and `noise` is in sample spacings."""
     each, mean = -(-n_starts // len(truths)), to_complex(prior.mean)
     goals = np.repeat([truth.shape for truth in truths], each, axis=0)
     starts, patches = disturbed(prior, goals, spacing, rng), spread_out(mean, n_patches)
     features = describe_starts(prior, truths, starts, patches, spacing, rng)
     moves = ((goals - starts) / (prior.pose(starts)[0] * spacing * prior.radius)).astype(np.complex64).view(np.float32)
     weights, bias = fit_ridge(features.reshape(len(starts), -1), moves, STRENGTH)
-    if local and len(patches) > NEIGHBOURS:
+    if local:
         visible = np.repeat([truth.visible for truth in truths], each, axis=0)
         near_weights, near_bias = _local_ridges(features, moves, mean, patches, visible)
         weights, bias = weights + local * (near_weights - weights), bias + local * (near_bias - bias)
@@ -103,19 +104,15 @@ def train_regressor(
 
 
 def _local_ridges(features: Array, moves: Array, mean: Array, patches: Array, visible: Array) -> tuple[Array, Array]:
-    """Each landmark's move from the patches nearest to it alone, which few examples suffice to learn."""
+    """Each landmark's move from each patch near it by itself, which few examples suffice to learn."""
     weights = np.zeros((*features.shape[1:], moves.shape[1]), np.float32)
     bias = np.zeros(moves.shape[1], np.float32)
     distances = np.abs(mean[patches, None] - mean) + 1e-6
     shares = np.where(distances <= 2 * distances.min(axis=0), distances**-2, 0)
     shares = np.repeat(shares / shares.sum(axis=0), 2, axis=1).astype(np.float32)
     for patch, landmark in enumerate(patches):
-        near, outputs = np.argsort(distances[:, landmark])[:NEIGHBOURS], np.flatnonzero(shares[patch])
-        rows = visible[:, landmark] if visible[:, landmark].any() and not visible[:, landmark].all() else slice(None)
-        inputs = features[:, near].reshape(len(features), -1)
-        own_weights, own_bias = fit_ridge(inputs[rows], moves[:, outputs][rows], LOCAL_STRENGTH)
-        weights[near[:, None], :, outputs] += (
-            (own_weights * shares[patch, outputs]).reshape(len(near), -1, len(outputs)).transpose(0, 2, 1)
-        )
+        outputs, seen = np.flatnonzero(shares[patch]), visible[:, landmark] | ~visible[:, landmark].any()
+        own_weights, own_bias = fit_ridge(features[seen, patch], moves[:, outputs][seen], LOCAL_STRENGTH)
+        weights[patch][:, outputs] = own_weights * shares[patch, outputs]
         bias[outputs] += own_bias * shares[patch, outputs]
     return weights.reshape(-1, moves.shape[1]), bias

@@ -13,7 +13,7 @@ CELLS, CELL = 4, 3
 INSIDE_GRID = 6
 GREY_WEIGHT = 0.4
 FLOOR = 0.5
-BLUR = 0.5
+"""Added to a patch's total gradient before dividing by it, so that a blank patch stays blank."""
 
 
 class Pyramid:
@@ -53,7 +53,7 @@ class Pyramid:
         return warp_pixels(image, affine(step / width, corner / width), size)
 
     def _numbers(self, spacings: Array) -> Array:
-        return np.maximum(np.floor(np.log2(spacings + 1e-9) + BLUR), self._first).astype(int)
+        return np.maximum(np.floor(np.log2(spacings + 1e-9) + 0.5), self._first).astype(int)
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,11 +24,12 @@ from napari_asm.core.shape_model import ShapeModel, build_shape_model
 from napari_asm.core.threads import map_threads
 
 N_VIEWS = 40
-COARSEST = 0.06
-N_LEVELS = 3
+COARSEST = 0.08
+N_LEVELS = 4
 N_PATCHES = 24
+PROBE_SPACING = 0.033
 BORDER_SAMPLES_PER_RADIUS = 80
-CONTOUR, LOOSE = (0.6, 0.7), (0.8, 0.25)
+CONTOUR, LOOSE = (0.6, 0.7), (0.7, 0.25)
 """The local regressors' share, and a level's error in sample spacings. Loose points have no border stage to follow."""
 
 
@@ -77,7 +78,7 @@ def train_cascade(
     n_loose = int((~template.on_contour).sum())
     n_patches = int(np.clip(n_loose + 5 * len(list(template.spans("closed", "open"))), N_PATCHES, 64))
     finest = max(1 / prior.radius, 0.0 if n_loose else 0.018)
-    for level, spacing in enumerate(np.geomspace(COARSEST, finest, N_LEVELS + bool(n_loose)).tolist()):
+    for level, spacing in enumerate(np.geomspace(COARSEST, finest, N_LEVELS).tolist()):
         rng = np.random.default_rng([seed, 1 + level])
         jobs.append(
             partial(
@@ -94,7 +95,8 @@ def train_cascade(
     locator, *levels = run_jobs(jobs, portion(progress, 0.5, 1.0))
     border = levels.pop(0) if template.on_contour.any() else None
 
-    judge = train_judge(prior, close[: len(lessons.image_sizes)], inside, locator.verifier, levels[1], None)
+    probe = min(levels, key=lambda level: abs(level.spacing - PROBE_SPACING))
+    judge = train_judge(prior, close[: len(lessons.image_sizes)], inside, locator.verifier, probe, None)
     stages: list[Stage] = [locator] if settings.locate else []
     stages += [Focus(layout.frame), *(Regression(prior, inside, level) for level in levels)]
     stages += [Border(prior, inside, border)] if border else []

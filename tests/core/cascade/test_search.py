@@ -94,6 +94,12 @@ def test_a_pin_brings_its_neighbours_along(model, phantom):
     assert miss(model.template, pinned.landmarks, truth) < 0.6 * miss(model.template, fit.landmarks, truth)
 
 
+def test_a_far_pin_moves_the_fit_to_the_other_object(model, phantom):
+    pair, other = np.hstack(phantom.images[6:8]), phantom.shapes[7] + (0, phantom.images[6].shape[1])
+    fit = model.refit(model.fit(pair, start=phantom.shapes[6]), [asm.Pin(tuple(other[8]))])
+    assert miss(model.template, fit.landmarks, other) < 0.025
+
+
 def test_an_unknown_landmark_is_named(model, phantom):
     with pytest.raises(asm.InputError, match="no landmarks are named 'apex'"):
         model.refit(model.fit(phantom.images[6]), [asm.Pin((1, 2), "apex")])
