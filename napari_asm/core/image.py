@@ -118,15 +118,20 @@ def as_pixel_size(pixel_size: float | PixelSize | None) -> PixelSize | None:
     """One number or a (row, col) pair as a checked pair."""
     if pixel_size is None:
         return None
-    sizes = np.ravel(np.asarray(pixel_size, float))
+    try:
+        sizes = np.ravel(np.asarray(pixel_size, float))
+    except (TypeError, ValueError):
+        sizes = np.empty(0)
     if len(sizes) not in (1, 2) or not (np.isfinite(sizes) & (sizes > 0)).all() or sizes.max() > 50 * sizes.min():
-        raise InputError(f"the pixel size must be one positive number or two of similar size, not {pixel_size}")
+        raise InputError(f"the pixel size must be one positive number or two of similar size, not {pixel_size!r}")
     return float(sizes[0]), float(sizes[-1])
 
 
 def to_grey(image: ArrayLike) -> Array:
     """One plane, grey or colour (last axis), as a finite 2-D array of a type that OpenCV takes."""
     array = np.asarray(image)
+    if array.ndim == 0:
+        raise InputError(f"expected an array, such as read_image(path).pixels, not {type(image).__name__}")
     if array.dtype.kind not in "buif" or not (array.ndim == 2 or (array.ndim == 3 and 1 <= array.shape[2] <= 4)):
         raise InputError(f"expected one 2-D grey or colour image, got an array of {array.dtype}, shape {array.shape}")
     if min(array.shape[:2]) < SMALLEST_SIDE or array.shape[0] * array.shape[1] > MAX_PLANE_PIXELS:

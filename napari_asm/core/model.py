@@ -1,7 +1,7 @@
 """A trained model, and the one loop that runs its stages."""
 
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -26,8 +26,8 @@ class Model:
     """A template, its shape model and the stages of its search, with the method and settings that made them."""
 
     template: Template
-    shape_model: ShapeModel
-    stages: tuple[Stage, ...]
+    shape_model: ShapeModel = field(repr=False)
+    stages: tuple[Stage, ...] = field(repr=False)
     method: str
     settings: Mapping[str, Any]
     n_cases: int
@@ -43,7 +43,7 @@ class Model:
             targets, lines = (None if p is None else transform(matrix, p) for p in (state.targets, state.lines))
             blur = state.blur * state.image.pixel_width
             yield Step(self.stages[level].name, level, iteration, shape, targets, lines, blur)
-        return _result(state, as_pixel_size(pixel_size))
+        return _result(self, state, as_pixel_size(pixel_size))
 
     def fit(self, image: Image, pixel_size: float | PixelSize | None = None, *, start: Start | None = None) -> Fit:
         """Outline the object in one 2-D image, grey or colour. `pixel_size` is one number or (row, col)."""
@@ -54,8 +54,10 @@ class Model:
 
         `pins` is the whole list, old and new. The image's features are reused, so this can follow the mouse.
         """
-        if fit.template != self.template:
-            raise InputError("this fit was made with another template")
+        if not isinstance(pins, Sequence) or not all(isinstance(pin, Pin) for pin in pins):
+            raise InputError("pins: expected a list such as [Pin((row, col))]")
+        if fit.model is not self:
+            fit = self.resume(fit.state.source, fit.landmarks, fit.pixel_size)
         shape = transform(fit.state.image.from_input, fit.landmarks)
         return self._finish(replace(fit.state, shape=shape, pins=tuple(pins), refitting=True), fit.pixel_size)
 
@@ -75,7 +77,7 @@ class Model:
         with serial_blas:
             for *_, state in self._run(state):  # noqa: B007, B020
                 pass
-        return _result(state, pixel_size)
+        return _result(self, state, pixel_size)
 
     def _begin(self, image: Image, pixel_size: float | PixelSize | None, start: Start | None) -> State:
         prepared = prepare(image, pixel_size)
@@ -106,13 +108,15 @@ class Model:
                 shape = complete_shapes(self.template, np.stack([mean, shape]))[1]
         if not present(shape).all() or (len(mean) > 1 and np.ptp(shape, axis=0).max() < 1):
             raise InputError("start: it has no position or no size")
+        if not isinstance(start, np.ndarray) and ((shape.max(axis=0) < 0) | (shape.min(axis=0) > image.shape)).any():
+            raise InputError("start: it lies wholly outside the image")
         return shape
 
 
-def _result(state: State, pixel_size: PixelSize | None) -> Fit:
+def _result(model: Model, state: State, pixel_size: PixelSize | None) -> Fit:
     landmarks = transform(state.image.to_input, state.shape)
     errors = np.full(len(landmarks), np.nan) if state.errors is None else state.errors * state.image.pixel_width
     if state.pins:
         anchors = anchor_pins(state.template, landmarks, state.pins, np.array([pin.position for pin in state.pins]))
         landmarks[anchors.indices], errors[anchors.indices] = anchors.positions, 0.0
-    return Fit(landmarks, 0.0 if state.source.is_flat else state.confidence, errors, pixel_size, state)
+    return Fit(landmarks, 0.0 if state.source.is_flat else state.confidence, errors, pixel_size, state, model)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from napari_asm.core.arrays import Array, present
+from napari_asm.core.errors import InputError
 from napari_asm.core.raster import fill_polygon
 from napari_asm.core.template import Template
 
@@ -23,5 +24,9 @@ def polygon_overlap(first: Array, second: Array) -> float:
 
 def overlap(template: Template, shape: Array, truth: Array) -> float:
     """The mean overlap over the closed parts that `truth` has, or NaN if it has none."""
+    if not len(shape) == len(truth) == template.n_landmarks:
+        raise InputError(
+            f"shapes of {len(shape)} and {len(truth)} landmarks, but the template has {template.n_landmarks}"
+        )
     spans = [span for _, span in template.spans("closed") if present(truth[span]).sum() >= 3]
     return float(np.mean([polygon_overlap(shape[span], truth[span]) for span in spans])) if spans else float("nan")

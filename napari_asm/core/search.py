@@ -91,6 +91,7 @@ class Fit:
     errors: Array
     pixel_size: PixelSize | None
     state: State = field(repr=False)
+    model: object = field(repr=False)
 
     @property
     def template(self) -> Template:

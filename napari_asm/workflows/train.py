@@ -1,5 +1,6 @@
 """Training from a project or from arrays."""
 
+import os
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
@@ -16,15 +17,16 @@ from napari_asm.core.model import Model
 from napari_asm.core.progress import Progress, silent
 from napari_asm.core.template import Part, Template
 from napari_asm.io.cases import Case
-from napari_asm.io.project import Project
+from napari_asm.io.files import PathLike
+from napari_asm.io.project import Project, open_project
 
 
 def train(
-    source: Project | Sequence[ArrayLike],
+    source: Project | PathLike | Sequence[ArrayLike],
     shapes: Sequence[ArrayLike] | None = None,
     *,
     template: Template | None = None,
-    pixel_sizes: Sequence[float | PixelSize | None] | None = None,
+    pixel_sizes: Sequence[float | PixelSize | None] | float | None = None,
     method: str = DEFAULT_METHOD,
     progress: Progress = silent,
     **settings: Any,
@@ -33,10 +35,12 @@ def train(
 
     Without a `template`, the shapes are one closed contour. `settings` are the method's; see docs/methods.md.
     """
-    if isinstance(source, Project):
-        data = project_training_set(source)
-    elif shapes is None or isinstance(source, str):
-        raise InputError("give an open project, or images and their shapes")
+    if isinstance(source, Project | str | os.PathLike):
+        if not (shapes is None and template is None and pixel_sizes is None):
+            raise InputError("a project has its own shapes, template and pixel sizes; give none of them with it")
+        data = project_training_set(source if isinstance(source, Project) else open_project(source))
+    elif shapes is None:
+        raise InputError("give a project, or images and their shapes")
     else:
         data = array_training_set(source, shapes, template, pixel_sizes)
     return train_model(data, method, settings, progress)
@@ -61,9 +65,9 @@ def array_training_set(
     images: Sequence[ArrayLike],
     shapes: Sequence[ArrayLike],
     template: Template | None = None,
-    pixel_sizes: Sequence[float | PixelSize | None] | None = None,
+    pixel_sizes: Sequence[float | PixelSize | None] | float | None = None,
 ) -> TrainingSet:
-    sizes = [None] * len(images) if pixel_sizes is None else pixel_sizes
+    sizes = [pixel_sizes] * len(images) if pixel_sizes is None or isinstance(pixel_sizes, int | float) else pixel_sizes
     if not 0 < len(images) == len(shapes) == len(sizes):
         raise InputError(
             f"got {len(images)} images, {len(shapes)} shapes and {len(sizes)} pixel sizes; "

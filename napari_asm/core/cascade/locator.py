@@ -134,7 +134,7 @@ class Locator:
         return np.exp(1j * np.radians(np.concatenate([[0], steps, -steps])))
 
     def _sweep(self, view: PreparedImage, sweep: Sweep, click: Click | None, thorough: bool) -> Candidates:
-        near = click and to_complex(transform(view.from_input, np.array(click.position)))
+        near = None if click is None else to_complex(transform(view.from_input, np.array(click.position)))
         radii = np.outer(sweep.radii * self.radius / sweep.middle, sweep.turns).ravel()
         count = N_CANDIDATES * (2 if thorough or len(sweep.turns) > 5 else 1)
         _, centres, sizes = self.detector.scan(scene_of(view, self.inside), radii, count, near)

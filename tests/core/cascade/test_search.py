@@ -100,6 +100,30 @@ def test_a_far_pin_moves_the_fit_to_the_other_object(model, phantom):
     assert miss(model.template, fit.landmarks, other) < 0.025
 
 
+def test_another_models_fit_can_be_refitted(model, phantom):
+    other = asm.train(phantom.images[:5], phantom.shapes[:5], template=phantom.template, method="profiles")
+    pins = [asm.Pin(tuple(phantom.shapes[6][8]))]
+    for first, second in ((model, other), (other, model)):
+        landmarks = second.refit(first.fit(phantom.images[6], start=phantom.shapes[6]), pins).landmarks
+        assert miss(model.template, landmarks, phantom.shapes[6]) < 0.03
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda model, image: model.fit("a.png"), "expected an array"),
+        (lambda model, image: model.fit(image, "0.5mm"), "pixel size must be"),
+        (lambda model, image: model.fit(image, start=asm.Click((999, 999))), "outside the image"),
+        (lambda model, image: model.refit(model.fit(image), [(5, 5)]), "expected a list"),
+        (lambda model, image: asm.overlap(model.template, np.zeros((3, 2)), np.zeros((4, 2))), "3 and 4 landmarks"),
+        (lambda model, image: asm.train("sample_data", template=model.template), "has its own"),
+    ],
+)
+def test_a_wrong_call_is_explained(model, phantom, call, message):
+    with pytest.raises(asm.InputError, match=message):
+        call(model, phantom.images[6])
+
+
 def test_an_unknown_landmark_is_named(model, phantom):
     with pytest.raises(asm.InputError, match="no landmarks are named 'apex'"):
         model.refit(model.fit(phantom.images[6]), [asm.Pin((1, 2), "apex")])
