@@ -15,7 +15,7 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from multiprocessing import get_context
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 import psutil
@@ -97,7 +97,7 @@ def peer(python: Path, module: str, name: str, training: Split, test: Split, arg
     with tempfile.TemporaryDirectory() as folder:
         task, answer = Path(folder, "task.npz"), Path(folder, "result.npz")
         sizes = [span.stop - span.start for span in training.template.slices]
-        cases = {"images": training.images, "shapes": training.shapes, "test_images": test.images}
+        cases: dict[str, Any] = {"images": training.images, "shapes": training.shapes, "test_images": test.images}
         np.savez(task, name=name, part_sizes=sizes, quick=arguments.quick, unet_steps=arguments.unet_steps, **cases)
         cost([python, "-m", f"benchmarks.peers.{module}", task, answer])
         with np.load(answer) as result:
