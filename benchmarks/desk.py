@@ -24,10 +24,14 @@ def run_until_idle(controller: Any, busy: Callable[[], object] = bool) -> None:
     controller.tick()
 
 
-def mouse(viewer: ViewerModel, plane: Plane, path: Sequence[ArrayLike], button: int = 1, shift: bool = False) -> Iterator[None]:
+def mouse(
+    viewer: ViewerModel, plane: Plane, path: Sequence[ArrayLike], button: int = 1, shift: bool = False
+) -> Iterator[None]:
     """Press at the first point of the plane, move through the others and release, pausing after each event."""
     event = SimpleNamespace(button=button, modifiers=("Shift",) * shift, handled=False)
-    callbacks = [callback(viewer, event) for callback in viewer.mouse_drag_callbacks if "napari_asm" in callback.__module__]
+    callbacks = [
+        callback(viewer, event) for callback in viewer.mouse_drag_callbacks if "napari_asm" in callback.__module__
+    ]
     for kind, point in [("press", path[0]), *(("move", point) for point in path[1:]), ("release", path[-1])]:
         event.type, event.position = f"mouse_{kind}", plane.layer.data_to_world(plane.embed(np.asarray(point, float)))
         event.pos = np.array(event.position)[list(plane.axes)] * viewer.scene.camera.zoom

@@ -52,26 +52,34 @@ def correct(desk: Desk, template: Template, truth: Array) -> tuple[float, int, f
     return scores[0], len(scores) - 1, scores[-1]
 
 
-def main(data: Path, method: str) -> None:
+def go_through(data: Path, method: str, *, learning: bool) -> Array:
+    """What `correct` returns, for the second case and each later one."""
     with tempfile.TemporaryDirectory() as scratch:
         lungs, truths = lung_project(data, Path(scratch), n_accepted=1)
         assert lungs.template is not None
         desk, trained_on, results = Desk().open(lungs.path), 0, []
         for n_accepted, truth in enumerate(truths[1:], 1):
-            if n_accepted >= RETRAIN_GROWTH * trained_on:
+            if n_accepted == 1 or (learning and n_accepted >= RETRAIN_GROWTH * trained_on):
                 desk.do(lambda session: session.teacher.train(method, {}))
                 trained_on = n_accepted
             desk.key("J")
             results.append(correct(desk, lungs.template, truth))
             desk.do(lambda session: session.editor.accept())
             print(f"case {n_accepted + 1}: {results[-1][1]} drags", file=sys.stderr)
-    print(f"| Cases ({method}) | Proposal's overlap | Drags per case | Most | With no drag | Reached {GOAL} |")
-    print("|---|---|---|---|---|---|")
-    print(f"| 1, by hand | | {lungs.template.n_landmarks} clicks | | | |")
+    return np.array(results)
+
+
+def main(data: Path, method: str) -> None:
+    taught, untaught = (go_through(data, method, learning=learning) for learning in (True, False))
+    print(
+        f"| Cases | Proposal's overlap | Drags per case | Most | No drag | Reached {GOAL} | Drags without retraining |"
+    )
+    print("|---|---|---|---|---|---|---|\n| 1, by hand | | 80 clicks | | | | |")
     for first, stop in [*pairwise(BANDS), (BANDS[0], BANDS[-1])]:
-        before, drags, after = np.array(results[first - 2 : stop - 2]).T
-        shares = f"{(drags == 0).mean():.0%} | {(after >= GOAL).mean():.0%}"
-        print(f"| {first} to {stop - 1} | {before.mean():.3f} | {drags.mean():.1f} | {drags.max():.0f} | {shares} |")
+        band = slice(first - 2, stop - 2)
+        before, drags, after = taught[band].T
+        counts = f"{drags.mean():.1f} | {drags.max():.0f} | {(drags == 0).mean():.0%} | {(after >= GOAL).mean():.0%}"
+        print(f"| {first} to {stop - 1} | {before.mean():.3f} | {counts} | {untaught[band, 1].mean():.1f} |")
 
 
 if __name__ == "__main__":

@@ -16,18 +16,21 @@ from qtpy.QtCore import QTimer
 
 from benchmarks.simulated_user import lung_project
 from benchmarks.window import Window, pause, wait_until
+from napari_asm.core.arrays import Array
 from napari_asm.core.pins import Pin
 from napari_asm.gui.launch import open_window
 from napari_asm.io.project import Project, create_project, open_project
 from napari_asm.workflows.samples import bones, write_sample_project
 
 
-def median_ms(action: Callable[[int], object], repeats: Iterable[int]) -> float:
+def median_ms(
+    action: Callable[[int], object], repeats: Iterable[int], clock: Callable[[], float] = time.thread_time
+) -> float:
     times = []
     for number in repeats:
-        start = time.perf_counter()
+        start = clock()
         action(number)
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return 1000 * median(times)
 
 
@@ -47,7 +50,7 @@ def update_costs(window: Window, project: Project) -> None:
     pins = [Pin(tuple(draft.shape[5] + n / 5)) for n in range(60)]
     drag = median_ms(lambda n: session.preview(session.corrector.refit(draft, [pins[n]])), range(60))
     window.viewer.layers.remove(shapes)
-    print(f"| Lungs, {template.n_landmarks} landmarks | ms | Ratio |\n|---|---|---|")
+    print(f"| Lungs, {template.n_landmarks} landmarks | CPU ms | Ratio |\n|---|---|---|")
     rows = {"Assigning the contour to `Shapes.data`": assign, "Animation frame": frame, "Drag with its refit": drag}
     for name, cost in rows.items():
         print(f"| {name} | {cost:.1f} | {cost / assign:.2f} |")
@@ -68,7 +71,8 @@ def project_sizes(window: Window, folder: Path) -> None:
             wait_until(lambda: not window.session.is_loading)
             window.dock.refresh()
 
-        print(f"| {size:,} | {opening[0]:.0f} | {opening[1]:.0f} | {median_ms(switch, range(20)):.0f} |")
+        switching = median_ms(switch, range(20), time.perf_counter)
+        print(f"| {size:,} | {opening[0]:.0f} | {opening[1]:.0f} | {switching:.0f} |")
 
 
 def _open(window: Window, project: Project) -> tuple[float, float]:
@@ -83,24 +87,28 @@ def _open(window: Window, project: Project) -> tuple[float, float]:
 
 
 class Heartbeat:
-    """The longest time for which the GUI thread did not come round to a timer."""
+    """The longest time for which the GUI thread did not come round to a timer, by the clock and in its CPU time."""
 
     def __init__(self) -> None:
-        self.last, self.longest = time.perf_counter(), 0.0
+        self.last, self.longest = _clocks(), np.zeros(2)
         self.timer = QTimer()
         self.timer.timeout.connect(self._beat)
         self.timer.start(10)
 
     def report(self, what: str, action: Callable[[], object]) -> None:
-        start = self.last = time.perf_counter()
-        self.longest = 0.0
+        start, self.last, self.longest = time.perf_counter(), _clocks(), np.zeros(2)
         action()
         pause(0.1)
-        print(f"| {what} | {time.perf_counter() - start:.1f} | {1000 * self.longest:.0f} |", flush=True)
+        stall, busy = 1000 * self.longest
+        print(f"| {what} | {time.perf_counter() - start:.1f} | {stall:.0f} | {busy:.0f} |", flush=True)
 
     def _beat(self) -> None:
-        before, self.last = self.last, time.perf_counter()
-        self.longest = max(self.longest, self.last - before)
+        before, self.last = self.last, _clocks()
+        self.longest = np.maximum(self.longest, self.last - before)
+
+
+def _clocks() -> Array:
+    return np.array([time.perf_counter(), time.thread_time()])
 
 
 def first_run(path: Path) -> None:
@@ -143,7 +151,10 @@ def plain_napari(path: Path) -> None:
 def cold_runs(folder: Path) -> None:
     """Each in a new process, with nothing compiled."""
     project = write_sample_project(bones(8), folder / "cold", 4)
-    print("\n| Cold first run | Takes (s) | Longest stall (ms) |\n|---|---|---|", flush=True)
+    print(
+        "\n| Cold first run | Takes (s) | Longest stall (ms) | In its CPU time (ms) |\n|---|---|---|---|",
+        flush=True,
+    )
     for run in (first_run, plain_napari):
         cache = {"NUMBA_CACHE_DIR": str(folder / run.__name__)}
         command = [sys.executable, "-m", "benchmarks.workbench", run.__name__, str(project.path)]

@@ -43,7 +43,7 @@ class OutlineView:
     def points_layer(self) -> Points:
         def make(**where: Any) -> Points:
             look = {"features": {"name": np.empty(0, object)}, "text": LABEL, "border_color": "black"}
-            layer, self.stale = Points(ndim=self.overlays.plane.layer.ndim, border_width=0.12, **look, **where), True
+            layer, self.stale = Points(ndim=self.overlays.plane.layer.ndim, **look, **where), True
             layer.events.data.connect(self._put_back)
             layer.events.mode.connect(self._put_back)
             return layer
@@ -73,7 +73,7 @@ class OutlineView:
         with layer.events.set_data.blocker(), layer.events.highlight.blocker():
             layer.data = self.overlays.plane.embed(points)
             if len(points):
-                layer.features = {"name": names}
+                layer.features, layer.border_width = {"name": names}, np.where(self._sizes > 5, 0.12, 0.0)
                 layer.size, layer.face_color = self._sizes * self.overlays.screen_pixel, faces
         layer.refresh(thumbnail=False, extent=False)
         self.writing = False
@@ -107,7 +107,12 @@ def _marks(draft: Draft, uncertain: Array | None) -> tuple[Array, Array, Array, 
     for part, span in draft.template.spans() if draft.template else ():
         doubts = np.zeros(part.n_landmarks, bool) if uncertain is None else uncertain[span]
         faces = [colours.UNCERTAIN if doubt else colours.LANDMARK for doubt in doubts]
-        marks += [(point, "", 6, faces[n]) for n, point in enumerate(draft.shape[span]) if n not in part.fixed]
+        dot = 5 if part.n_landmarks <= 120 else 2
+        marks += [
+            (point, "", dot * (1.5 if doubts[n] else 1), faces[n])
+            for n, point in enumerate(draft.shape[span])
+            if n not in part.fixed
+        ]
         if outline := draft.annotation.outlines.get(part.name):
             placed = zip(outline.fixed, part.names, part.fixed, strict=False)
             marks += [(point, f"  {name}", 11, faces[index]) for point, name, index in placed]

@@ -37,6 +37,7 @@ class Segmenter(PerViewer):
         self.model_name = ""
         self.pointing_at: Image | None = None
         self.result: list[Layer] = []
+        self._result_on: tuple[Layer, tuple[int, ...]] | None = None
         self._result_shown = True
         viewer.mouse_drag_callbacks.append(self._on_press)
 
@@ -82,7 +83,8 @@ class Segmenter(PerViewer):
     def _found(self, plane: Plane, recording: Recording) -> None:
         self.player.load(None)
         for layer in self.result:
-            layer.visible = (self.overlays.plane.layer, self.overlays.plane.index) != (plane.layer, plane.index)
+            layer.visible = self._result_on != (plane.layer, plane.index)
+        self._result_on = plane.layer, plane.index
         self.overlays.attach(plane)
         self.result, self._result_shown = self._add_result(plane, recording), False
         self.player.load(recording)
