@@ -13,6 +13,7 @@ from napari_asm.core.progress import Progress
 from napari_asm.core.search import Fit
 from napari_asm.gui.draft import Draft
 from napari_asm.gui.editor import Editor
+from napari_asm.gui.handles import Handle
 from napari_asm.gui.results import uncertain
 
 
@@ -62,8 +63,7 @@ class Corrector:
         """`draft` through `pins`. Landmarks marked as not visible stay so."""
         assert self._prepared is not None
         model, fit = self._prepared
-        seen, known = present(draft.shape)[:, None], model.template.landmark_names
-        pins = tuple(pin if pin.landmark in known else Pin(pin.position) for pin in pins)
+        seen, pins = present(draft.shape)[:, None], tuple(pins)
         self._last = model.refit(replace(fit, landmarks=np.where(seen, draft.shape, fit.landmarks)), pins)
         shape = np.where(seen, self._last.landmarks, np.nan)
         return Draft(
@@ -73,7 +73,7 @@ class Corrector:
     def remove_pin(self, number: int) -> None:
         """Go back to the outline as it was before any pin, and refit that through the other pins."""
         draft = self.editor.draft
-        pins = draft.annotation.pins[:number] + draft.annotation.pins[number + 1 :]
+        pins = tuple(pin for n, pin in enumerate(valid_pins(draft)) if n != number)
         earlier = (edit.before[0] for edit in reversed(self.editor.history.done))
         free = next((d for d in earlier if not d.annotation.pins), draft)
         if not free.is_fitted or free.template != draft.template:
@@ -83,6 +83,29 @@ class Corrector:
         elif pins:
             free = draft
         self.editor.commit(free.with_pins(pins))
+
+
+def valid_pins(draft: Draft) -> tuple[Pin, ...]:
+    """The pins, without any name that no longer means the landmark under them, as after new names or counts."""
+    places = dict(zip(draft.template.landmark_names if draft.template else (), draft.shape, strict=True))
+    return tuple(
+        pin if np.allclose(places.get(str(pin.landmark), np.nan), pin.position, atol=1e-3) else Pin(pin.position)
+        for pin in draft.annotation.pins
+    )
+
+
+def dragged_pin(draft: Draft, held: Handle | None, position: Array, name: str | int | None) -> Pin:
+    """A pin on the contour goes to the nearest landmark. Dragged up to another stretch, it names the one held."""
+    if name is None and held is not None and (template := draft.template) is not None:
+        part, span = held.part, template.slices[template.parts.index(held.part)]
+        grabbed = draft.annotation.outlines[part.name].contour[held.number]
+        own = span.start + int(np.nanargmin(np.hypot(*(draft.shape[span] - grabbed).T)))
+        nearest = int(np.nanargmin(np.hypot(*(draft.shape - position).T)))
+        steps = abs(nearest - own)
+        steps = min(steps, part.n_landmarks - steps) if part.kind == "closed" else steps
+        if not span.start <= nearest < span.stop or steps > max(2, part.n_landmarks // 10):
+            name = template.landmark_names[own]
+    return Pin(tuple(position), name)
 
 
 def rehearse(model: Model, fit: Fit) -> None:

@@ -7,7 +7,7 @@ from napari_asm.core.arrays import Array
 from napari_asm.core.model import Model
 from napari_asm.core.progress import Progress
 from napari_asm.core.search import Start
-from napari_asm.gui.corrector import Corrector, rehearse
+from napari_asm.gui.corrector import Corrector, rehearse, valid_pins
 from napari_asm.gui.draft import Draft
 from napari_asm.gui.drawing import Drawing
 from napari_asm.gui.editor import Editor
@@ -66,5 +66,5 @@ class Proposer:
         self.proposed_by.pop(editor.case.id, None)
         if not asked:
             self.proposed_by[editor.case.id] = model.n_cases
-        pins = before.annotation.pins
+        pins = valid_pins(before)
         editor.commit(self.corrector.refit(proposal, pins) if pins else proposal)

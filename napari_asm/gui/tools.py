@@ -10,6 +10,7 @@ from napari_asm.core.arrays import Array, present, to_complex
 from napari_asm.core.image import affine
 from napari_asm.core.pins import Pin
 from napari_asm.gui import defining
+from napari_asm.gui.corrector import dragged_pin, valid_pins
 from napari_asm.gui.draft import MISSING, Draft, move_fixed, move_whole, place_next, reshape_contour
 from napari_asm.gui.gestures import Gesture, follow, mouse_is_free, start_gesture
 from napari_asm.gui.handles import REACH, Handle, contour_at, fixed_at, pin_at
@@ -92,12 +93,12 @@ class Tools:
         self, draft: Draft, pin: int | None, fixed: Handle | None, vertex: Handle | None, shift: bool
     ) -> Callable[[Array], Draft]:
         """A drag that pins. With Shift, or with no model, only the point held moves, and its pin keeps it there."""
-        corrector, pins = self.session.corrector, draft.annotation.pins
+        corrector, pins = self.session.corrector, valid_pins(draft)
         name: str | int | None = f"{fixed.part.name}/{fixed.part.names[fixed.number]}" if fixed else None
         name = name if pin is None else pins[pin].landmark
         others = tuple(old for n, old in enumerate(pins) if n != pin and (name is None or old.landmark != name))
         if corrector.is_ready and not shift:
-            return lambda at: corrector.refit(draft, (*others, Pin(tuple(at), name)))
+            return lambda at: corrector.refit(draft, (*others, dragged_pin(draft, vertex, at, name)))
 
         def freely(at: Array) -> Draft:
             if fixed and name:

@@ -180,3 +180,10 @@ def test_a_polygon_that_napari_cannot_fill_is_shown_as_a_closed_path(desk, monke
     desk.drag(held, held + 5)
     ossicle = shape_on_disk(desk)[32:]
     assert_allclose(desk.viewer.layers["outline"].data[1], [*ossicle, ossicle[0]], atol=1e-4)
+
+
+@pytest.mark.parametrize("near", [3, 42], ids=["another part", "the far side"])
+def test_a_drag_moves_the_stretch_that_was_held_however_near_another_it_ends(desk, near):
+    before = shape_on_disk(desk)
+    desk.drag(before[35], before[near] + 1)
+    assert_allclose(shape_on_disk(desk)[35], before[near] + 1)
