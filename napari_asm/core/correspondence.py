@@ -143,8 +143,8 @@ class _Match:
         marks = self.walk.marks if self.walk.closed else np.unique([0, *self.walk.marks, 1])
         if len(marks) == len(places):
             rolls = range(len(marks) if self.walk.closed else 1)
-            gaps = (self._gaps(np.roll(marks, roll), shares) for roll in rolls)
-            shares = shares + min(gaps, key=lambda gap: np.abs(gap).sum())
+            choices = (self._gaps(np.roll(marks, roll), shares) for roll in rolls)
+            shares = shares + min(choices, key=lambda gap: np.abs(gap).sum())
         elif sharpness.any():
             shares = np.where(sharpness, self._at_sharpest(shares, sharpness * (-1 if self._mirrored else 1)), shares)
         knots = np.append(shares, shares[0] + 1) if self.walk.closed else np.array([0, *shares[1:-1], 1])

@@ -43,7 +43,7 @@ def trace_labels(labels: Array, names: Mapping[int, str] | None = None, *, insta
             f"has {len(found):,} different values, so it is not a mask: "
             f"the limits are {MAX_PARTS} parts, or {MAX_OBJECTS:,} objects with --instances"
         )
-    specimens = []
+    specimens: list[Specimen] = []
     for label in found:
         name = "" if instances else (names or {}).get(label.value) or label_name(label.value)
         specimens += _trace_pieces(labels, label, name, keep_small=instances)

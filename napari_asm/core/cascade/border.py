@@ -20,7 +20,7 @@ REACH = 6
 HALF, WIDE_HALF = 6, 15
 """The half lengths of the strip that the detector sees sharply, and of the one that it sees blurred."""
 N_CODES = 24
-HIDDEN, STEPS, N_STRIPS = 64, 1500, 8000
+HIDDEN, STEPS, N_STRIPS = 128, 1500, 8000
 WIDTH = 0.6
 """In samples, as are the next two: how near to the border a training position counts as on it."""
 PATH_SLACK = 2.0

@@ -79,8 +79,8 @@ def _plane(specimen: Specimen, match: Match, info: ImageInfo) -> Plane:
 
 def _checked(specimen: Specimen, info: ImageInfo) -> Specimen:
     points = specimen.points
-    inside = ((points > -1) & (points < info.shape)).all(axis=1)[present(points)]
-    if len(inside) and not inside.any():
+    inside = ((points > -1) & (points < info.shape))[present(points)].all(axis=1)
+    if inside.size and not inside.any():
         raise InputError(f"all its points lie outside the image of {info.shape[1]} x {info.shape[0]} pixels")
     if 2 * np.count_nonzero(inside) < len(inside):
         return replace(specimen, doubts=(*specimen.doubts, "most of its points lie outside the image"))

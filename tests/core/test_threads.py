@@ -1,0 +1,26 @@
+from itertools import count, islice
+
+import numpy  # noqa: F401
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from napari_asm.core.threads import map_threads, serial_blas
+
+
+def blas_threads():
+    return [library["num_threads"] for library in threadpool_info() if "numpy" in library["filepath"]]
+
+
+def test_results_come_in_order_and_an_endless_input_is_not_read_ahead():
+    numbers = count()
+    assert list(islice(map_threads(lambda n: n * n, numbers, 2), 5)) == [0, 1, 4, 9, 16]
+    assert next(numbers) < 12
+
+
+def test_blas_is_restored_by_the_last_to_leave():
+    with threadpool_limits(2):
+        before = blas_threads()
+        with serial_blas:
+            with serial_blas:
+                pass
+            assert blas_threads() == [1] * len(before)
+        assert blas_threads() == before
