@@ -22,14 +22,16 @@ from napari_asm.core.search import State
 from napari_asm.core.template import Template
 
 # The first three say how far the rest of the fit may be off, as shares of the longest drag.
-TRUST, SLIDE, LOOSE = 0.38, 3.0, 0.3
-BUMP, ROUGH = 0.6, 11.0
+TRUST, SLIDE, LOOSE = 0.22, 1.5, 0.3
+BUMP, ROUGH = 0.6, 2.0
 """The bump's height: a share of the drag, but no more than a multiple of the prior's irregularity."""
-WIDTH, BASE_WIDTH = 1.6, 0.05
+TIGHT = 0.8
+"""Added to `TRUST` where the prior forbids the bump, since the whole outline must then be off."""
+WIDTH, BASE_WIDTH = 1.1, 0.08
 """The bump's width: a multiple of the drag, plus a share of the radius."""
 SWELL = 0.1
 """The share of a second bump as wide as the radius, for outlines that are too wide or too narrow throughout."""
-SLACK = 1.1
+SLACK = 0.75
 """How far the border search may take a landmark, as a multiple of how far the pins moved it."""
 
 
@@ -90,8 +92,8 @@ class FollowPins:
         )
 
     def _irregularity(self) -> float:
-        """How far landmarks stray from the prior's main modes: next to nothing for an ellipse."""
-        minor = (self.prior.deviations[N_POSE_MODES + 6 :] ** 2).sum() / len(self.prior.mean)
+        """How far landmarks stray from the prior's three main modes: next to nothing for an ellipse."""
+        minor = (self.prior.deviations[N_POSE_MODES + 3 :] ** 2).sum() / len(self.prior.mean)
         return float(np.sqrt(self.prior.roughness**2 + minor))
 
     def _bend(self, template: Template, shape: Array, demands: Demands, doubts: Array) -> Array:
@@ -102,7 +104,9 @@ class FollowPins:
         longest = np.abs(demands.amounts).max() + 0.002 * radius
 
         # What the prior allows, less what is ruled out by the rest of the fit being about right.
-        noise = longest * np.where(on, TRUST * doubts * np.sqrt(on.sum() / 40), LOOSE)
+        height = min(BUMP * longest, ROUGH * self._irregularity() * abs(factor))
+        trust = TRUST + TIGHT * (1 - height / (BUMP * longest))
+        noise = longest * np.where(on, trust * doubts * np.sqrt(on.sum() / 40), LOOSE)
         basis = prior.modes * prior.deviations[:, None] * factor
         turned = basis * across.conj() / noise
         design = np.concatenate([turned.real, turned.imag / np.where(on, SLIDE, 1)], axis=1)
@@ -112,7 +116,6 @@ class FollowPins:
         involved = np.flatnonzero(demands.mixes.any(axis=0))
         arc = along_contours(template, shape, involved)
         bumps = matern(arc / (WIDTH * longest + BASE_WIDTH * radius)) + SWELL * matern(arc / radius)
-        height = min(BUMP * longest, ROUGH * self._irregularity() * abs(factor))
         facing = (1 + across / across[pinned, None]) / 2 * demands.directions[:, None]
         fields += height**2 * (demands.mixes[:, involved] @ bumps) * facing
 

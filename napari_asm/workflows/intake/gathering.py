@@ -79,7 +79,7 @@ def _plane(specimen: Specimen, match: Match, info: ImageInfo) -> Plane:
 
 def _checked(specimen: Specimen, info: ImageInfo) -> Specimen:
     points = specimen.points
-    inside = ((points > -1) & (points < info.shape))[present(points)].all(axis=1)
+    inside = np.asarray(((points > -1) & (points < info.shape))[present(points)].all(axis=1))
     if inside.size and not inside.any():
         raise InputError(f"all its points lie outside the image of {info.shape[1]} x {info.shape[0]} pixels")
     if 2 * np.count_nonzero(inside) < len(inside):
