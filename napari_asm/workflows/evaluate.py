@@ -19,7 +19,7 @@ from napari_asm.core.validation import hold_out, k_folds, linked_groups
 from napari_asm.io.cases import MAIN_OBSERVER, Case
 from napari_asm.io.files import PathLike, check_writable
 from napari_asm.io.model_file import check_model_path, save_model
-from napari_asm.io.project import INDEX, Project
+from napari_asm.io.project import INDEX, Project, open_project
 from napari_asm.workflows.evaluation.folds import Prediction, Trial, TrialRunner
 from napari_asm.workflows.evaluation.report import check_report_folder, write_report
 from napari_asm.workflows.evaluation.results import CurvePoint, Evaluation, Outcome, Series, measure_case
@@ -38,7 +38,7 @@ ORIGINS = {
 
 
 def evaluate(
-    project: Project,
+    project: Project | PathLike,
     output: PathLike | None = None,
     *,
     methods: Sequence[str | Variant] = (DEFAULT_METHOD,),
@@ -59,6 +59,7 @@ def evaluate(
     Proposals accepted unchanged are a model's own output, so they are left out unless `include_proposals`.
     `choose` names a model file, for the best variant trained on all accepted cases.
     """
+    project = project if isinstance(project, Project) else open_project(project)
     variants = expand_variants([methods] if isinstance(methods, str) else methods, vary or {}, seed)
     everything = list(project.cases())
     cases, notes = _truth(project, everything, include_proposals)

@@ -11,7 +11,9 @@ from napari_asm.core.model import Model
 from napari_asm.core.progress import Progress, silent
 from napari_asm.core.threads import map_threads
 from napari_asm.io.cases import Case
-from napari_asm.io.project import Project
+from napari_asm.io.files import PathLike
+from napari_asm.io.model_file import load_model
+from napari_asm.io.project import Project, open_project
 from napari_asm.workflows.parallel.helper import one_thread_each
 
 
@@ -33,8 +35,8 @@ def is_open_to_proposals(case: Case) -> bool:
 
 
 def propose(
-    project: Project,
-    model: Model,
+    project: Project | PathLike,
+    model: Model | PathLike,
     case_ids: Iterable[str] | None = None,
     *,
     progress: Progress = silent,
@@ -45,6 +47,17 @@ def propose(
     `on_case` is called with each case as it is saved. Where an image holds several specimens, each search starts
     from the case's earlier proposal.
     """
+    opened = project if isinstance(project, Project) else open_project(project)
+    return _propose(opened, model if isinstance(model, Model) else load_model(model), case_ids, progress, on_case)
+
+
+def _propose(
+    project: Project,
+    model: Model,
+    case_ids: Iterable[str] | None,
+    progress: Progress,
+    on_case: Callable[[Case], object] | None,
+) -> Proposals:
     if project.template is None:
         project.set_template(model.template)
     elif project.template.landmark_names != model.template.landmark_names:

@@ -129,7 +129,9 @@ def _inputs(images: Iterable[PathLike], output: Path) -> list[tuple[str, str]]:
         made = tuple(f"{(output / name).resolve()}{os.sep}" for name in (MASKS, PART_MASKS, REVIEW, *WRITABLE))
         paths = [path for path in paths if not os.path.realpath(path).startswith(made)]
     if not paths:
-        raise InputError(f"{', '.join(map(str, given)) or 'images'}: no image found")
+        raise InputError(
+            f"{', '.join(map(str, given)) or 'images'}: no image found; name image files or the folders that hold them"
+        )
     return list(zip(image_names(paths), map(str, paths), strict=True))
 
 

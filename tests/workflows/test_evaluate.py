@@ -72,7 +72,7 @@ def test_subjects_stay_together_and_proposals_stay_out(project):
     result = asm.evaluate(project, methods=[QUICK], folds=3)
     assert len({(row["subject"], row["fold"]) for row in result.case_rows()}) == 4
     assert len(result.case_rows()) == 7 and "Left out: 1" in result.summary() and "7 imported" in result.summary()
-    included = asm.evaluate(project, methods=[QUICK], holdout=0.25, include_proposals=True)
+    included = asm.evaluate(str(project.path), methods=[QUICK], holdout=0.25, include_proposals=True)
     assert len(included.case_rows()) == 2 and "1 accepted as proposed" in included.summary()
 
 

@@ -237,7 +237,8 @@ def test_propose_leaves_the_users_work_alone(model, tmp_path):
     def user_accepts_meanwhile(case):
         project.save_case(project.case("bone_006").annotated(annotation, "accepted"))
 
-    result = asm.propose(project, model, on_case=user_accepts_meanwhile)
+    asm.save_model(model, tmp_path / "m.asm")
+    result = asm.propose(tmp_path, tmp_path / "m.asm", on_case=user_accepts_meanwhile)
     assert result.proposed == ["bone_004", "bone_005"] and list(result.failed) == ["bone_007"]
     proposal = project.case("bone_005").annotation.shape(SAMPLE.template)
     np.testing.assert_allclose(proposal, model.fit(SAMPLE.images[5]).landmarks)
