@@ -132,26 +132,30 @@ def confidence(trials: Sequence[Trial]) -> None:
 def pins(trials: Sequence[Trial]) -> None:
     rows = []
     for trial in trials:
-        curves, template = {}, trial.test.template
-        for way in ("pins", "vertices"):
-            fits, curve = trial.fits, [trial.scores(trial.fits)]
-            for _ in range(3):
-                drags = [worst_place(template, f.landmarks, s) for f, s in zip(fits, trial.test.shapes, strict=True)]
-                fits = [
-                    trial.model.refit(f, [*f.pins, p])
-                    if way == "pins"
-                    else replace(f, landmarks=drag_vertex(f.landmarks, p))
-                    for f, p in zip(fits, drags, strict=True)
-                ]
-                curve.append(trial.scores(fits))
-            curves[way] = np.array(curve) if trial.name == "wings" else 1 - np.array(curve)
-        removed = [1 - errors[3].mean() / errors[0].mean() for errors in curves.values()]
-        harmful = float("nan") if trial.name == "wings" else (np.diff(curves["pins"], axis=0) > 0.003).mean()
-        rows.append((trial.name, trial.source, *removed, harmful))
+        ways: list[Callable[..., asm.Fit]] = [
+            lambda fit, pin, model=trial.model: model.refit(fit, [*fit.pins, pin]),
+            lambda fit, pin, model=trial.model: model.refit(fit, [*fit.pins, replace(pin, grabbed=None)]),
+            lambda fit, pin: replace(fit, landmarks=drag_vertex(fit.landmarks, pin)),
+        ]
+        curves = [errors_by_drag(trial, way) for way in ways]
+        removed = [1 - errors[3].mean() / errors[0].mean() for errors in curves]
+        harmful = [np.nan if trial.name == "wings" else (np.diff(e, axis=0) > 0.003).mean() for e in curves[:2]]
+        rows.append((trial.name, trial.source, *removed, *harmful))
     for source in ("first5", "train"):
         outlined = [row[2:] for row in rows if row[1] == source and row[0] not in ("wings", "mean")]
         rows.append(("mean", source, *np.mean(outlined, axis=0)))
-    table(["Set", "Trained on", "Error removed by 3 pins", "By 3 vertex drags", "Pins that cost over 0.003"], rows)
+    removed_by = ["Error removed by 3 drags", "By their end points alone", "By vertex drags"]
+    table(["Set", "Trained on", *removed_by, "Drags that cost over 0.003", "End points that do"], rows)
+
+
+def errors_by_drag(trial: Trial, drag: Callable[[asm.Fit, asm.Pin], asm.Fit]) -> Array:
+    """(4, n_cases): the errors before, and after each of, three drags."""
+    fits, curve = trial.fits, [trial.scores(trial.fits)]
+    for _ in range(3):
+        pairs = zip(fits, trial.test.shapes, strict=True)
+        fits = [drag(fit, worst_place(fit.template, fit.landmarks, truth)) for fit, truth in pairs]
+        curve.append(trial.scores(fits))
+    return np.array(curve) if trial.name == "wings" else 1 - np.array(curve)
 
 
 PARTS = {part.__name__: part for part in (accuracy, robustness, confidence, pins, draws, options)}

@@ -9,7 +9,7 @@ from napari_asm.core.template import Template
 
 
 def worst_place(template: Template, shape: Array, truth: Array) -> Pin:
-    """The point of the true border that is farthest from the fit, or nearest to the fit's farthest point."""
+    """The drag across the widest gap between the fit and the true border, measured from either."""
     candidates = []
     for part, span in template.spans():
         if part.kind == "points":
@@ -19,14 +19,16 @@ def worst_place(template: Template, shape: Array, truth: Array) -> Pin:
         closed = part.kind == "closed"
         true_points, own_points = (resample(points[span], 4 * part.n_landmarks, closed) for points in (truth, shape))
         on_truth = project(truth[span], own_points, closed)[0]
-        places = np.concatenate([true_points, on_truth])
-        gaps = np.hypot(*(places - np.concatenate([project(shape[span], true_points, closed)[0], own_points])).T)
-        candidates.append((gaps.max(), Pin(tuple(places[gaps.argmax()]))))
+        ends = np.concatenate([true_points, on_truth])
+        starts = np.concatenate([project(shape[span], true_points, closed)[0], own_points])
+        widest = int((gaps := np.hypot(*(ends - starts).T)).argmax())
+        candidates.append((gaps[widest], Pin(tuple(ends[widest]), grabbed=tuple(starts[widest]))))
     return max(candidates, key=lambda candidate: candidate[0])[1]
 
 
 def drag_vertex(shape: Array, pin: Pin) -> Array:
-    """What the same drag does without a model: the nearest vertex moves, and nothing else."""
+    """What the same drag does without a model: the vertex grabbed moves, and nothing else."""
     moved = shape.copy()
-    moved[np.hypot(*(shape - pin.position).T).argmin() if pin.landmark is None else pin.landmark] = pin.position
+    held = np.hypot(*(shape - (pin.grabbed or pin.position)).T).argmin()
+    moved[held if pin.landmark is None else pin.landmark] = pin.position
     return moved

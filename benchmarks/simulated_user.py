@@ -13,8 +13,8 @@ import numpy as np
 
 from benchmarks.datasets import load
 from benchmarks.desk import Desk
+from benchmarks.pinning import worst_place
 from napari_asm.core.arrays import Array
-from napari_asm.core.contours import project, resample
 from napari_asm.core.methods import DEFAULT_METHOD
 from napari_asm.core.overlap import overlap
 from napari_asm.core.template import Template
@@ -33,21 +33,12 @@ def lung_project(data: Path, folder: Path, n_accepted: int) -> tuple[Project, li
     return write_sample_project(sample, folder, n_accepted), sample.shapes
 
 
-def worst_place(template: Template, shape: Array, truth: Array) -> tuple[Array, Array]:
-    """The two ends of the widest gap between the contours: on the outline, and on the truth."""
-    gaps = []
-    for span in template.slices:
-        own, true = shape[span], resample(truth[span], 200, closed=True)
-        gaps += [*zip(own, project(truth[span], own, closed=True)[0], strict=True)]
-        gaps += [*zip(project(own, true, closed=True)[0], true, strict=True)]
-    return max(gaps, key=lambda gap: float(np.hypot(*(gap[0] - gap[1]))))
-
-
 def correct(desk: Desk, template: Template, truth: Array) -> tuple[float, int, float]:
     """The proposal's overlap, the number of drags, and the final overlap."""
     scores = [overlap(template, desk.session.editor.draft.shape, truth)]
     while scores[-1] < GOAL and len(scores) <= MOST_DRAGS:
-        desk.drag(*worst_place(template, desk.session.editor.draft.shape, truth))
+        pin = worst_place(template, desk.session.editor.draft.shape, truth)
+        desk.drag(pin.grabbed or pin.position, pin.position)
         scores.append(overlap(template, desk.session.editor.draft.shape, truth))
     return scores[0], len(scores) - 1, scores[-1]
 

@@ -24,8 +24,8 @@ import napari_asm as asm
 from benchmarks.commands import cost
 from benchmarks.datasets import SETS, Split, load, score
 from benchmarks.papers import print_table
+from benchmarks.pinning import worst_place
 from napari_asm.core.arrays import Array
-from napari_asm.core.metrics import boundary_errors
 from napari_asm.core.overlap import polygon_overlap
 
 T = TypeVar("T")
@@ -56,24 +56,18 @@ def timed(function: Callable[..., T], *arguments: object, **keywords: object) ->
     return function(*arguments, **keywords), time.perf_counter() - began
 
 
-def worst_pin(fit: asm.Fit, truth: Array) -> asm.Pin:
-    """The true landmark that is farthest from the fitted outline. A loose point is pinned by name."""
-    index = int(np.argmax(boundary_errors(fit.template, truth, fit.landmarks)))
-    return asm.Pin(tuple(truth[index]), None if any(fit.template.spans("closed")) else index)
-
-
 def ours(training: Split, test: Split) -> Result:
     """Run this in a new process, so that the peak memory is its own."""
     warm = asm.train(training.images[:3], training.shapes[:3], template=training.template)
     fit = warm.fit(training.images[0])
-    warm.refit(fit, [worst_pin(fit, training.shapes[0])])
+    warm.refit(fit, [worst_place(fit.template, fit.landmarks, training.shapes[0])])
     del warm, fit
     model, seconds = timed(asm.train, training.images, training.shapes, template=training.template)
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
     rows = []
     for image, truth in zip(test.images, test.shapes, strict=True):
         fit, fitting = timed(model.fit, image)
-        _, refitting = timed(model.refit, fit, [worst_pin(fit, truth)])
+        _, refitting = timed(model.refit, fit, [worst_place(fit.template, fit.landmarks, truth)])
         rows.append((score(test.template, fit.landmarks, truth), fitting, refitting))
     with tempfile.TemporaryDirectory() as folder:
         asm.save_model(model, Path(folder, "model.asm"))

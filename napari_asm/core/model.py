@@ -12,7 +12,7 @@ from napari_asm.core.arrays import Array, PixelSize, as_points, present
 from napari_asm.core.errors import InputError
 from napari_asm.core.image import PreparedImage, as_pixel_size, prepare, transform
 from napari_asm.core.missing import complete_shapes
-from napari_asm.core.pins import Pin, anchor_pins
+from napari_asm.core.pins import Pin, anchor_pins, released
 from napari_asm.core.search import Box, Click, Fit, Stage, Start, State, Step
 from napari_asm.core.shape_model import ShapeModel
 from napari_asm.core.template import Template
@@ -119,4 +119,5 @@ def _result(model: Model, state: State, pixel_size: PixelSize | None) -> Fit:
     if state.pins:
         anchors = anchor_pins(state.template, landmarks, state.pins, np.array([pin.position for pin in state.pins]))
         landmarks[anchors.indices], errors[anchors.indices] = anchors.positions, 0.0
+        state = replace(state, pins=released(state.pins))
     return Fit(landmarks, 0.0 if state.source.is_flat else state.confidence, errors, pixel_size, state, model)

@@ -13,7 +13,6 @@ from napari_asm.core.progress import Progress
 from napari_asm.core.search import Fit
 from napari_asm.gui.draft import Draft
 from napari_asm.gui.editor import Editor
-from napari_asm.gui.handles import Handle
 from napari_asm.gui.results import uncertain
 
 
@@ -63,12 +62,11 @@ class Corrector:
         """`draft` through `pins`. Landmarks marked as not visible stay so."""
         assert self._prepared is not None
         model, fit = self._prepared
-        seen, pins = present(draft.shape)[:, None], tuple(pins)
+        seen = present(draft.shape)[:, None]
         self._last = model.refit(replace(fit, landmarks=np.where(seen, draft.shape, fit.landmarks)), pins)
         shape = np.where(seen, self._last.landmarks, np.nan)
-        return Draft(
-            draft.template, Annotation.from_shape(model.template, shape, "corrected", self._last.confidence, pins)
-        )
+        annotation = Annotation.from_shape(model.template, shape, "corrected", self._last.confidence, self._last.pins)
+        return Draft(draft.template, annotation)
 
     def remove_pin(self, number: int) -> None:
         """Go back to the outline as it was before any pin, and refit that through the other pins."""
@@ -92,20 +90,6 @@ def valid_pins(draft: Draft) -> tuple[Pin, ...]:
         pin if np.allclose(places.get(str(pin.landmark), np.nan), pin.position, atol=1e-3) else Pin(pin.position)
         for pin in draft.annotation.pins
     )
-
-
-def dragged_pin(draft: Draft, held: Handle | None, position: Array, name: str | int | None) -> Pin:
-    """A pin on the contour goes to the nearest landmark. Dragged up to another stretch, it names the one held."""
-    if name is None and held is not None and (template := draft.template) is not None:
-        part, span = held.part, template.slices[template.parts.index(held.part)]
-        grabbed = draft.annotation.outlines[part.name].contour[held.number]
-        own = span.start + int(np.nanargmin(np.hypot(*(draft.shape[span] - grabbed).T)))
-        nearest = int(np.nanargmin(np.hypot(*(draft.shape - position).T)))
-        steps = abs(nearest - own)
-        steps = min(steps, part.n_landmarks - steps) if part.kind == "closed" else steps
-        if not span.start <= nearest < span.stop or steps > max(2, part.n_landmarks // 10):
-            name = template.landmark_names[own]
-    return Pin(tuple(position), name)
 
 
 def rehearse(model: Model, fit: Fit) -> None:

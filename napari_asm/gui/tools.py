@@ -10,7 +10,7 @@ from napari_asm.core.arrays import Array, present, to_complex
 from napari_asm.core.image import affine
 from napari_asm.core.pins import Pin
 from napari_asm.gui import defining
-from napari_asm.gui.corrector import dragged_pin, valid_pins
+from napari_asm.gui.corrector import valid_pins
 from napari_asm.gui.draft import MISSING, Draft, move_fixed, move_whole, place_next, reshape_contour
 from napari_asm.gui.gestures import Gesture, follow, mouse_is_free, start_gesture
 from napari_asm.gui.handles import REACH, Handle, contour_at, fixed_at, pin_at
@@ -84,13 +84,13 @@ class Tools:
         pin, fixed, vertex = pin_at(draft, point, reach), fixed_at(draft, point, reach), contour_at(draft, point, reach)
         click = partial(self._place, draft)
         if draft.is_fitted and (pin is not None or fixed or vertex):
-            return self._drag(self._pinning(draft, pin, fixed, vertex, shift), click)
+            return self._drag(self._pinning(draft, point, pin, fixed, vertex, shift), click)
         if fixed:
             return self._drag(partial(move_fixed, draft, fixed.part, fixed.number), click)
         return self._drag(partial(_move_vertex, draft, vertex), click) if vertex else Gesture(click=click)
 
     def _pinning(
-        self, draft: Draft, pin: int | None, fixed: Handle | None, vertex: Handle | None, shift: bool
+        self, draft: Draft, point: Array, pin: int | None, fixed: Handle | None, vertex: Handle | None, shift: bool
     ) -> Callable[[Array], Draft]:
         """A drag that pins. With Shift, or with no model, only the point held moves, and its pin keeps it there."""
         corrector, pins = self.session.corrector, valid_pins(draft)
@@ -98,7 +98,8 @@ class Tools:
         name = name if pin is None else pins[pin].landmark
         others = tuple(old for n, old in enumerate(pins) if n != pin and (name is None or old.landmark != name))
         if corrector.is_ready and not shift:
-            return lambda at: corrector.refit(draft, (*others, dragged_pin(draft, vertex, at, name)))
+            grabbed = tuple(point) if pin is None else pins[pin].position
+            return lambda at: corrector.refit(draft, (*others, Pin(tuple(at), name, grabbed=grabbed)))
 
         def freely(at: Array) -> Draft:
             if fixed and name:

@@ -49,11 +49,16 @@ class OutlineRecord(BaseModel):
     landmarks: Points | None = None
 
 
+class PinRecord(BaseModel):
+    position: tuple[float, float]
+    landmark: str | int | None = None
+
+
 class AnnotationRecord(BaseModel):
     outlines: dict[str, OutlineRecord]
     origin: Origin
     confidence: float | None = None
-    pins: tuple[Pin, ...] = ()
+    pins: tuple[PinRecord, ...] = ()
 
     @classmethod
     def of(cls, annotation: Annotation) -> "AnnotationRecord":
@@ -65,14 +70,15 @@ class AnnotationRecord(BaseModel):
             )
             for name, outline in annotation.outlines.items()
         }
-        return cls(outlines=outlines, origin=annotation.origin, confidence=annotation.confidence, pins=annotation.pins)
+        pins = tuple(PinRecord(position=pin.position, landmark=pin.landmark) for pin in annotation.pins)
+        return cls(outlines=outlines, origin=annotation.origin, confidence=annotation.confidence, pins=pins)
 
     def restored(self) -> Annotation:
         outlines = {
             name: Outline(_array(o.contour), _array(o.fixed), None if o.landmarks is None else _array(o.landmarks))
             for name, o in self.outlines.items()
         }
-        return Annotation(outlines, self.origin, self.confidence, self.pins)
+        return Annotation(outlines, self.origin, self.confidence, tuple(Pin(p.position, p.landmark) for p in self.pins))
 
 
 class CaseRecord(Versioned):

@@ -6,14 +6,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from napari_asm.core.arrays import Array, from_complex, to_complex
+from napari_asm.core.cascade.bend import bent
 from napari_asm.core.cascade.candidates import Candidates, Found, converge, pin_distances
 from napari_asm.core.cascade.detector import Detector, size_ladder
 from napari_asm.core.cascade.frames import MIRROR, overview, placement
+from napari_asm.core.cascade.holds import holds_of
 from napari_asm.core.cascade.inside import InsideMap, scene_of
 from napari_asm.core.cascade.prior import ShapePrior
 from napari_asm.core.cascade.regression import Regressor
 from napari_asm.core.cascade.verifier import Verifier
 from napari_asm.core.image import PreparedImage, affine, transform
+from napari_asm.core.pins import released
 from napari_asm.core.search import Box, Click, State
 
 N_CANDIDATES = 16
@@ -25,10 +28,10 @@ SURPRISE = 0.08
 """What a candidate's score loses for a size outside the usual range."""
 ZOOM = 2.2
 MAX_OVERVIEW_PIXELS = 2_500_000
-FAR_PIN = 0.2
-"""A pin farther than this share of the radius from the fit says that the object may be elsewhere."""
-CONCEIVABLE = 0.1
-"""The least score for which a candidate near the pins replaces the fit."""
+LONG_DRAG, ELSEWHERE = 0.25, 0.8
+"""Shares of the radius. After a longer drag the fit is searched again; after a far longer one, the whole image."""
+MARGIN = 0.25
+"""By how much a candidate from elsewhere must outscore the dragged shape."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,9 +71,10 @@ class Locator:
         if found is None:
             return
         spacings = [self.levels[0].spacing] + [level.spacing for level in self.levels for _ in range(2)]
-        for shape, spacing in zip(found.history, spacings, strict=True):
+        state = replace(state, pins=released(state.pins), refitting=False)
+        for shape, spacing in zip(found.history, spacings, strict=False):
             blur = 0.5 * spacing * self.radius
-            yield replace(state, image=found.view, shape=from_complex(shape), blur=blur, refitting=False)
+            yield replace(state, image=found.view, shape=from_complex(shape), blur=blur)
 
     def _find(self, state: State) -> Found | None:
         if state.source.is_flat:
@@ -82,14 +86,22 @@ class Locator:
         return self._around(state)
 
     def _again(self, state: State) -> Found | None:
-        """Another candidate, if the pins are far from the fit and much nearer to that one."""
+        """After a long drag, the search goes on from the dragged shape, or from a better candidate near the pins."""
         shape = to_complex(state.shape)
-        distance = pin_distances(state.template, state.image, shape[None], state.pins)[0]
-        if len(shape) == 1 or distance <= FAR_PIN * shape.std() * state.image.pixel_width:
+        if len(shape) == 1 or not state.pins:
             return None
+        drag = pin_distances(state.template, state.image, shape[None], state.pins)[0]
+        share = drag / (shape.std() * state.image.pixel_width + 1e-9)
+        if share <= LONG_DRAG:
+            return None
+        shape = bent(state.template, self.prior, shape, holds_of(state, shape))
+        score = self.verifier.score(scene_of(state.image, self.inside), self.prior, shape[None])[0]
+        dragged = Found(float(score), state.image, [shape])
+        if share <= ELSEWHERE:
+            return dragged
         found = self._search(state, None, state.image.cached("sweeps", dict))
-        nearer = pin_distances(state.template, found.view, found.history[-1][None], state.pins)[0] < distance / 2
-        return found if nearer and found.score > CONCEIVABLE else None
+        nearer = pin_distances(state.template, found.view, found.history[-1][None], state.pins)[0] < drag / 2
+        return found if nearer and found.score > dragged.score + MARGIN else dragged
 
     def _search(self, state: State, click: Click | None, done: dict[tuple[int, int], Candidates]) -> Found:
         """Sweep until a candidate is convincing. `done` keeps the sweeps, so that a drag pays for them once."""

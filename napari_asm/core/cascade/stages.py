@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from napari_asm.core.arrays import from_complex, to_complex
+from napari_asm.core.cascade.bend import bent
 from napari_asm.core.cascade.border import REACH, BorderDetector
 from napari_asm.core.cascade.frames import MIRROR, Frame
+from napari_asm.core.cascade.holds import holds_of
 from napari_asm.core.cascade.inside import InsideMap, scene_of
 from napari_asm.core.cascade.prior import ShapePrior
 from napari_asm.core.cascade.regression import Regressor
@@ -67,6 +69,8 @@ class Regression:
             targets = self.regressor.move(scene, self.prior, shape + 0.7 * step * ring).mean(axis=0)
             lines = from_complex(np.stack([shape, targets], axis=1))
             shape = self.regressor.smoothed(self.prior, targets)
+            if state.pins:
+                shape = bent(state.template, self.prior, shape, holds_of(state, shape))
             yield replace(state, shape=from_complex(shape), targets=from_complex(targets), lines=lines, blur=step / 2)
 
 

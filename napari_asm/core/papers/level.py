@@ -11,7 +11,7 @@ from napari_asm.core.papers.appearance import Appearance, Learned
 from napari_asm.core.papers.probes import probes_of
 from napari_asm.core.papers.profiles import level_blur
 from napari_asm.core.paths import min_cost_path
-from napari_asm.core.pins import NO_ANCHORS, Anchors, anchor_pins
+from napari_asm.core.pins import NO_ANCHORS, Anchors, anchor_pins, named_if_far
 from napari_asm.core.search import State
 from napari_asm.core.template import Template
 
@@ -60,6 +60,8 @@ class Level:
         if not state.refitting:
             yield from self._iterate(state)
         elif self.level == 0 and state.pins:
+            given = transform(state.image.to_input, state.shape)
+            state = replace(state, pins=tuple(named_if_far(state.template, given, pin) for pin in state.pins))
             freedom = _near_unmet_pins(state.shape, _anchors(state))
             if freedom.max() > 0:
                 for moved in self._iterate(state):

@@ -11,8 +11,11 @@ from hypothesis import strategies as st
 import napari_asm as asm
 from benchmarks.changes import CHANGES
 from benchmarks.datasets import load, score
+from benchmarks.pinning import worst_place
 from napari_asm.core.alignment import rms_radius
+from napari_asm.core.arrays import to_complex
 from napari_asm.core.metrics import boundary_errors
+from napari_asm.core.stitching import crossing
 from napari_asm.io.model_file import model_bytes, read_model
 from napari_asm.workflows.samples import houses
 
@@ -92,6 +95,33 @@ def test_a_pin_brings_its_neighbours_along(model, phantom):
     np.testing.assert_allclose(model.refit(fit, []).landmarks, fit.landmarks, atol=1e-6)
     pinned = model.refit(fit, [asm.Pin(tuple(truth[8]))])
     assert miss(model.template, pinned.landmarks, truth) < 0.6 * miss(model.template, fit.landmarks, truth)
+
+
+@pytest.mark.parametrize("grabbing", [True, False])
+def test_many_drags_end_on_the_true_outline_and_never_fold_it(grabbing):
+    sample = houses(5, seed=4)
+    model = asm.train(sample.images[:1], sample.shapes[:1], template=sample.template)
+    for image, truth in zip(sample.images[1:], sample.shapes[1:], strict=True):
+        fit = model.fit(image)
+        for _ in range(15):
+            drag = worst_place(model.template, fit.landmarks, truth)
+            fit = model.refit(fit, [*fit.pins, drag if grabbing else asm.Pin(drag.position)])
+            assert crossing(to_complex(fit.landmarks), closed=True) is None
+        assert asm.overlap(model.template, fit.landmarks, truth) > (0.97 if grabbing else 0.93)
+
+
+@pytest.mark.parametrize("method", ["cascade", "profiles"])
+def test_a_drag_moves_the_part_that_was_grabbed(phantom, method):
+    model = asm.train(phantom.images[:5], phantom.shapes[:5], template=phantom.template, method=method)
+    fit, (bone, ossicle) = model.resume(phantom.images[6], phantom.shapes[6]), phantom.template.slices
+    gaps = np.linalg.norm(fit.landmarks[bone, None] - fit.landmarks[ossicle], axis=-1)
+    held, near = np.unravel_index(gaps.argmin(), gaps.shape)
+    start = fit.landmarks[held]
+    pin = asm.Pin(start + 0.7 * (fit.landmarks[ossicle][near] - start), grabbed=start)
+    dragged = model.refit(fit, [pin])
+    assert pin.position in map(tuple, dragged.landmarks[bone])
+    assert dragged.pins[0].grabbed is None
+    np.testing.assert_allclose(model.refit(dragged, [pin]).landmarks, dragged.landmarks, atol=0.05)
 
 
 def test_a_far_pin_moves_the_fit_to_the_other_object(model, phantom):
