@@ -6,8 +6,50 @@ from napari_asm.core.arrays import Array
 from napari_asm.core.compiled import compiled
 from napari_asm.core.template import Part
 
+STRETCH = 1.8
+"""A run of landmarks is spaced anew once a gap in it is this many times its due."""
 CORNER = 0.08
 """A pin farther along an edge than this from a fixed landmark goes to the edge's other end."""
+
+
+def followed(part: Part, contour: Array, spots: Array, places: Array) -> Array:
+    """The `spots` of a complex contour, each moved along it for as long as that brings it nearer to its place."""
+    n, closed = len(contour), part.kind == "closed"
+    edges = np.diff(contour, append=contour[0] if closed else contour[-1])
+    shares, gaps = onto_edges(contour, edges, places[:, None])
+    pins, at, steps = np.arange(len(spots)), spots.astype(int), np.array([0, -1, 1])
+    while True:
+        around = (at[:, None] + steps) % n if closed else np.clip(at[:, None] + steps, 0, n - 1)
+        nearer = around[pins, gaps[pins[:, None], around].argmin(axis=1)]
+        if (nearer == at).all():
+            return (at + shares[pins, at]) % n
+        at = nearer
+
+
+def onto_edges(starts: Array, edges: Array, places: Array | complex) -> tuple[Array, Array]:
+    """How far along each complex edge its nearest point to a place lies, from 0 to 1, and how far from the place."""
+    shares = np.clip(((places - starts) * edges.conj()).real / np.maximum(np.abs(edges) ** 2, 1e-12), 0, 1)
+    return shares, np.abs(places - starts - shares * edges)
+
+
+def respaced(part: Part, contour: Array, usual: Array, spots: Array, owners: Array) -> tuple[Array, Array]:
+    """The complex contour with any overstretched run between fixed landmarks spaced as `usual`, and its `spots` then.
+
+    Other runs are left alone, since new landmarks on a polygon cut its corners.
+    """
+    n, closed = len(contour), part.kind == "closed"
+    knots = np.unique(np.append(part.fixed or [0], owners[owners >= 0]))
+    knots = np.append(knots, knots[0] + n) if closed else knots
+    every = np.arange(knots[0], knots[-1] + 1)
+    arc, model = (np.cumsum(np.abs(np.diff(c[every % n], prepend=c[every[0]])) + 1e-9) for c in (contour, usual))
+    wanted = np.interp(model, model[knots - knots[0]], arc[knots - knots[0]])
+    runs = np.searchsorted(knots, every, side="right")
+    stretched = np.isin(runs, runs[:-1][np.diff(arc) > STRETCH * np.diff(wanted)])
+    if not stretched.any():
+        return contour, spots
+    along, result = np.where(stretched, np.interp(wanted, arc, every), every), contour.copy()
+    result[every % n] = np.interp(along, every, contour[every % n])
+    return result, np.interp((spots - knots[0]) % n + knots[0], along, every) % n
 
 
 def stitched(part: Part, contour: Array, spots: Array, places: Array, owners: Array) -> Array:

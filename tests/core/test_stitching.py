@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from napari_asm.core.arrays import from_complex
-from napari_asm.core.stitching import crossing, stitched, untangled
+from napari_asm.core.stitching import crossing, followed, respaced, stitched, untangled
 from napari_asm.core.template import Part
 
 N = 16
@@ -52,3 +52,17 @@ def test_a_named_landmark_is_not_given_another_place():
     bow = np.array([0, 10 + 10j, 10, 10j])
     np.testing.assert_array_equal(untangled(bow, False, np.array([1])), bow)
     np.testing.assert_array_equal(untangled(bow, False, np.array([0])), bow[[0, 2, 1, 3]])
+
+
+@given(st.floats(0, N - 0.01), st.floats(-3, 3))
+def test_a_spot_follows_its_pin_along_the_contour(spot, slide):
+    place = np.interp([spot + slide], np.arange(N), CIRCLE, period=N)
+    found = followed(Part("ring", "closed", N), CIRCLE, np.array([spot]), place)
+    np.testing.assert_allclose(np.interp(found, np.arange(N), CIRCLE, period=N), place, atol=1e-6)
+
+
+def test_only_an_overstretched_run_is_spaced_anew():
+    line, part = np.array([0, 1, 2, 30, 38, 50, 60], complex), Part("line", "open", 7, (3,))
+    result, spots = respaced(part, line, np.arange(7) + 0j, np.array([2.5, 4.0]), np.array([-1, -1]))
+    np.testing.assert_allclose(result, [0, 10, 20, 30, 38, 50, 60], atol=1e-6)
+    np.testing.assert_allclose(np.interp(spots, np.arange(7), result), [16, 38], atol=1e-6)

@@ -43,7 +43,7 @@ class FollowPins:
             slack[holds.nearest(template)] = 0
             steps, moves, _ = self.border.targets(template, scene, self.prior, shape, shape, slack + 1e-3)
             shape = shape + steps * moves
-        yield replace(state, shape=from_complex(holds.met(template, shape, before)))
+        yield replace(state, shape=from_complex(holds.met(template, shape, before, to_complex(self.prior.mean))))
 
     def _doubts(self, state: State, shape: Array) -> Array:
         """How unsure the border detector was of each landmark. The search leaves this with its view."""

@@ -9,7 +9,7 @@ from napari_asm.core.cascade.border import inward
 from napari_asm.core.image import transform
 from napari_asm.core.pins import MET, anchor_pins
 from napari_asm.core.search import State
-from napari_asm.core.stitching import crossing, stitched, untangled
+from napari_asm.core.stitching import crossing, followed, onto_edges, respaced, stitched, untangled
 from napari_asm.core.template import Template
 
 STRAIGHT = 0.3
@@ -34,16 +34,21 @@ class Holds:
         edges = self.spots.astype(int)
         return np.where(self.spots - edges > 0.5, template.neighbours[1][edges], edges)
 
-    def met(self, template: Template, shape: Array, before: Array) -> Array:
-        """`shape` with a landmark exactly on each pin. A contour crosses itself only if it did so `before`."""
+    def met(self, template: Template, shape: Array, before: Array, mean: Array) -> Array:
+        """`shape` with a landmark exactly on each pin, and the others not spaced much unlike those of `mean`.
+
+        A contour crosses itself only if it did so `before`.
+        """
         result = shape.copy()
         result[self.owners[self.owners >= 0]] = self.places[self.owners >= 0]
         for part, span in template.spans("closed", "open"):
             own, closed = (self.spots >= span.start) & (self.spots < span.stop), part.kind == "closed"
-            owners = self.owners[own] - span.start
+            owners = np.maximum(self.owners[own] - span.start, -1)
             if own.any():
-                spots = self.spots[own] - span.start
-                result[span] = stitched(part, shape[span], spots, self.places[own], np.maximum(owners, -1))
+                places = self.places[own]
+                spots = followed(part, result[span], self.spots[own] - span.start, places)
+                contour, spots = respaced(part, result[span], mean[span], spots, owners)
+                result[span] = stitched(part, contour, spots, places, owners)
             if crossing(result[span], closed) and not crossing(before[span], closed):
                 result[span] = untangled(result[span], closed, owners)
         return result
@@ -91,10 +96,9 @@ def _nearest(template: Template, shape: Array, place: complex) -> tuple[float, c
     """The spot on the contours that is nearest to a place, and the point there."""
     after = template.neighbours[1]
     edges = shape[after] - shape
-    shares = np.clip(((place - shape) * edges.conj()).real / np.maximum(np.abs(edges) ** 2, 1e-12), 0, 1)
-    points = shape + shares * edges
-    edge = int(np.where(template.on_contour, np.abs(place - points), np.inf).argmin())
-    return after[edge] if shares[edge] > 1 - 1e-6 else edge + shares[edge], points[edge]
+    shares, gaps = onto_edges(shape, edges, place)
+    edge = int(np.where(template.on_contour, gaps, np.inf).argmin())
+    return after[edge] if shares[edge] > 1 - 1e-6 else edge + shares[edge], shape[edge] + shares[edge] * edges[edge]
 
 
 @dataclass(frozen=True, eq=False)

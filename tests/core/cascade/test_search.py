@@ -103,11 +103,13 @@ def test_many_drags_end_on_the_true_outline_and_never_fold_it(grabbing):
     model = asm.train(sample.images[:1], sample.shapes[:1], template=sample.template)
     for image, truth in zip(sample.images[1:], sample.shapes[1:], strict=True):
         fit = model.fit(image)
+        error = 1 - asm.overlap(model.template, fit.landmarks, truth)
         for _ in range(15):
             drag = worst_place(model.template, fit.landmarks, truth)
             fit = model.refit(fit, [*fit.pins, drag if grabbing else asm.Pin(drag.position)])
             assert crossing(to_complex(fit.landmarks), closed=True) is None
-        assert asm.overlap(model.template, fit.landmarks, truth) > (0.97 if grabbing else 0.93)
+        # Without the place grabbed, a pin cannot call back a stretch that is farther from it than another.
+        assert 1 - asm.overlap(model.template, fit.landmarks, truth) < (0.03 if grabbing else error / 2)
 
 
 @pytest.mark.parametrize("method", ["cascade", "profiles"])
