@@ -17,21 +17,22 @@ FLOOR = 0.5
 
 
 class Pyramid:
-    """Gaussian octaves, made on demand, of which `image` is number `first`.
+    """Gaussian octaves, made on demand by any thread, of which `image` is number `first`.
 
     Pixel p of octave k lies at `2**k p - rim` in the scene.
     """
 
     def __init__(self, image: Array, first: int = 0, rim: int = 0) -> None:
-        self._octaves, self._first, self._origin = [image], first, complex(rim, rim)
+        self._octaves, self._first, self._origin = {first: image}, first, complex(rim, rim)
 
     def octave(self, spacing: float) -> tuple[Array, int]:
         """The image to sample at `spacing` without aliasing, and the width of its pixels."""
-        number = int(self._numbers(np.array(spacing)))
-        while len(self._octaves) <= number - self._first and min(self._octaves[-1].shape) >= 4:
-            self._octaves.append(cv2.pyrDown(self._octaves[-1]))
-        number = min(number, self._first + len(self._octaves) - 1)
-        return self._octaves[number - self._first], 2**number
+        wanted, number = int(self._numbers(np.array(spacing))), self._first
+        while number < wanted and min(self._octaves[number].shape) >= 4:
+            number += 1
+            if number not in self._octaves:
+                self._octaves[number] = cv2.pyrDown(self._octaves[number - 1])
+        return self._octaves[number], 2**number
 
     def grids(self, centres: Array, steps: Array, size: tuple[int, int]) -> Array:
         """(n_shapes, n_points, *size) samples about complex `centres`, with rows `steps` apart."""
