@@ -42,17 +42,21 @@ def released(pins: Sequence[Pin]) -> tuple[Pin, ...]:
     return tuple(pin if pin.grabbed is None else replace(pin, grabbed=None) for pin in pins)
 
 
-def named_if_far(template: Template, shape: Array, pin: Pin) -> Pin:
-    """A pin that names the landmark grabbed, if it was dragged up to another stretch of contour."""
-    if pin.grabbed is None or pin.landmark is not None:
-        return pin
-    held, nearest = (int(np.hypot(*(shape - place).T).argmin()) for place in (pin.grabbed, pin.position))
-    part, span = next((part, span) for part, span in template.spans() if held < span.stop)
-    steps = abs(nearest - held)
-    steps = min(steps, part.n_landmarks - steps) if part.kind == "closed" else steps
-    near = span.start <= nearest < span.stop and steps <= max(2, part.n_landmarks // 10)
-    met = np.hypot(*(shape[nearest] - pin.position)) < MET
-    return pin if near or met else Pin(pin.position, template.landmark_names[held])
+def named_if_far(template: Template, shape: Array, pins: Sequence[Pin]) -> tuple[Pin, ...]:
+    """The pins, where one that was dragged up to another stretch names the landmark grabbed, unless another does."""
+    taken, result = {template.index(pin.landmark) for pin in pins if pin.landmark is not None}, list(pins)
+    for number, pin in enumerate(pins):
+        if pin.grabbed is None or pin.landmark is not None:
+            continue
+        held, nearest = (int(np.hypot(*(shape - place).T).argmin()) for place in (pin.grabbed, pin.position))
+        part, span = next((part, span) for part, span in template.spans() if held < span.stop)
+        steps = abs(nearest - held)
+        steps = min(steps, part.n_landmarks - steps) if part.kind == "closed" else steps
+        near = span.start <= nearest < span.stop and steps <= max(2, part.n_landmarks // 10)
+        if not near and held not in taken and np.hypot(*(shape[nearest] - pin.position)) >= MET:
+            result[number] = Pin(pin.position, template.landmark_names[held])
+            taken.add(held)
+    return tuple(result)
 
 
 @dataclass(frozen=True, eq=False)

@@ -61,7 +61,7 @@ class Level:
             yield from self._iterate(state)
         elif self.level == 0 and state.pins:
             given = transform(state.image.to_input, state.shape)
-            state = replace(state, pins=tuple(named_if_far(state.template, given, pin) for pin in state.pins))
+            state = replace(state, pins=named_if_far(state.template, given, state.pins))
             freedom = _near_unmet_pins(state.shape, _anchors(state))
             if freedom.max() > 0:
                 for moved in self._iterate(state):

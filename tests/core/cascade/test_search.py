@@ -124,6 +124,8 @@ def test_a_drag_moves_the_part_that_was_grabbed(phantom, method):
     assert pin.position in map(tuple, dragged.landmarks[bone])
     assert dragged.pins[0].grabbed is None
     np.testing.assert_allclose(model.refit(dragged, [pin]).landmarks, dragged.landmarks, atol=0.05)
+    both = [asm.Pin(start + 1, int(held)), pin]
+    assert {pin.position for pin in both} <= set(map(tuple, model.refit(fit, both).landmarks))
 
 
 def test_a_far_pin_moves_the_fit_to_the_other_object(model, phantom):
