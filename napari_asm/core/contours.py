@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from napari_asm.core.arrays import Array
+from napari_asm.core.arrays import Array, to_complex
 from napari_asm.core.template import Template
 
 
@@ -36,13 +36,19 @@ def resample(contour: Array, n_points: int, closed: bool) -> Array:
     return points_at(contour, np.linspace(0, length, n_points, endpoint=not closed), closed)
 
 
+def onto_edges(starts: Array, edges: Array, places: Array | complex) -> tuple[Array, Array]:
+    """How far along each complex edge its nearest point to a place lies, from 0 to 1, and how far from the place."""
+    offsets = places - starts
+    shares = np.clip((offsets * edges.conj()).real / np.maximum(np.abs(edges) ** 2, 1e-300), 0, 1)
+    return shares, np.abs(offsets - shares * edges)
+
+
 def project(contour: Array, points: Array, closed: bool) -> tuple[Array, Array]:
     """For each of the (n, 2) points, the nearest point on the contour and its distance along it."""
     path, arc = path_of(contour, closed), arc_lengths(contour, closed)
     edges = np.diff(path, axis=0)
-    offsets = points[:, None] - path[:-1]
-    along = np.clip((offsets * edges).sum(-1) / np.maximum((edges**2).sum(-1), 1e-300), 0, 1)
-    edge = ((offsets - along[..., None] * edges) ** 2).sum(-1).argmin(axis=1)
+    along, gaps = onto_edges(to_complex(path[:-1]), to_complex(edges), to_complex(points)[:, None])
+    edge = gaps.argmin(axis=1)
     fraction = along[np.arange(len(points)), edge]
     return path[edge] + fraction[:, None] * edges[edge], arc[edge] + fraction * np.diff(arc)[edge]
 

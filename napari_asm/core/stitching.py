@@ -4,6 +4,7 @@ import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.compiled import compiled
+from napari_asm.core.contours import onto_edges, path_of
 from napari_asm.core.template import Part
 
 STRETCH = 1.8
@@ -24,12 +25,6 @@ def followed(part: Part, contour: Array, spots: Array, places: Array) -> Array:
         if (nearer == at).all():
             return (at + shares[pins, at]) % n
         at = nearer
-
-
-def onto_edges(starts: Array, edges: Array, places: Array | complex) -> tuple[Array, Array]:
-    """How far along each complex edge its nearest point to a place lies, from 0 to 1, and how far from the place."""
-    shares = np.clip(((places - starts) * edges.conj()).real / np.maximum(np.abs(edges) ** 2, 1e-12), 0, 1)
-    return shares, np.abs(places - starts - shares * edges)
 
 
 def respaced(part: Part, contour: Array, usual: Array, spots: Array, owners: Array) -> tuple[Array, Array]:
@@ -118,7 +113,7 @@ def _first_crossing(path: Array, edges: Array) -> None:
 def crossing(contour: Array, closed: bool) -> tuple[int, int] | None:
     """The first two edges of a complex contour that cross, if any do."""
     edges = np.zeros(2, np.int64)
-    _first_crossing(np.append(contour, contour[: int(closed)]), edges)
+    _first_crossing(np.ascontiguousarray(path_of(contour, closed)), edges)
     return (int(edges[0]), int(edges[1])) if edges[1] else None
 
 

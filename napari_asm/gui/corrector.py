@@ -8,7 +8,7 @@ import numpy as np
 from napari_asm.core.annotation import Annotation
 from napari_asm.core.arrays import Array, present
 from napari_asm.core.model import Model
-from napari_asm.core.pins import Pin
+from napari_asm.core.pins import MET, Pin
 from napari_asm.core.progress import Progress
 from napari_asm.core.search import Fit
 from napari_asm.gui.draft import Draft
@@ -38,7 +38,7 @@ class Corrector:
 
     def pinned(self, shape: Array) -> Array:
         positions = np.reshape([pin.position for pin in self.editor.draft.annotation.pins], (-1, 2))
-        return (np.abs(shape[:, None] - positions).max(axis=-1) < 1e-3).any(axis=1)
+        return (np.abs(shape[:, None] - positions).max(axis=-1) < MET).any(axis=1)
 
     def forget(self) -> None:
         self.jobs.cancel("prepare")
@@ -87,7 +87,7 @@ def valid_pins(draft: Draft) -> tuple[Pin, ...]:
     """The pins, without any name that no longer means the landmark under them, as after new names or counts."""
     places = dict(zip(draft.template.landmark_names if draft.template else (), draft.shape, strict=True))
     return tuple(
-        pin if np.allclose(places.get(str(pin.landmark), np.nan), pin.position, atol=1e-3) else Pin(pin.position)
+        pin if np.allclose(places.get(str(pin.landmark), np.nan), pin.position, atol=MET) else Pin(pin.position)
         for pin in draft.annotation.pins
     )
 

@@ -14,14 +14,14 @@ from napari_asm.core.cascade.prior import N_POSE_MODES, ShapePrior
 from napari_asm.core.contours import arc_lengths
 from napari_asm.core.template import Template
 
-# The first three say how far the rest of the fit may be off, as shares of the longest drag.
-TRUST, SLIDE, LOOSE = 0.22, 1.0, 0.3
+TRUST, LOOSE = 0.22, 0.3
+"""How far the rest of the fit may be off, on contours and at loose points, as shares of the longest drag."""
 BUMP, ROUGH = 0.45, 1.8
 """The bump's height: a share of the drag, but no more than a multiple of the prior's irregularity."""
 TIGHT = 0.8
 """Added to `TRUST` where the prior forbids the bump, since the whole outline must then be off."""
-WIDTH, BASE_WIDTH = 1.0, 0.12
-"""The bump's width: a multiple of the drag, plus a share of the radius."""
+BASE_WIDTH = 0.12
+"""The bump's width: the drag's length, plus this share of the radius."""
 KINK = 0.8
 """The share of a pointed bump, without which the contour would overshoot beyond two near pins that disagree."""
 NORMAL = 0.2
@@ -63,12 +63,11 @@ def bent(template: Template, prior: ShapePrior, shape: Array, holds: Holds, doub
     trust = TRUST + TIGHT * (1 - height / (BUMP * longest))
     noise = longest * np.where(on, trust * doubts * np.sqrt(on.sum() / 40), LOOSE)
     basis = prior.modes * prior.deviations[:, None] * factor
-    turned = basis * across.conj() / noise
-    design = np.concatenate([turned.real, turned.imag / np.where(on, SLIDE, 1)], axis=1)
+    design = np.concatenate([basis.real / noise, basis.imag / noise], axis=1)
     fields = np.linalg.solve(design @ design.T + np.eye(len(design)), demands.seen(basis)).T @ basis
 
     involved = np.flatnonzero(demands.mixes.any(axis=0))
-    arc, width = along_contours(template, shape, involved), WIDTH * longest + BASE_WIDTH * radius
+    arc, width = along_contours(template, shape, involved), longest + BASE_WIDTH * radius
     bumps = matern(arc / width) + KINK * np.exp(-arc / width)
     mixes, ways = demands.mixes[:, involved], demands.directions[:, None]
     swell = (mixes * (ways * across[involved].conj()).real) @ bumps * across

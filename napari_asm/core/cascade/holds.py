@@ -6,10 +6,11 @@ import numpy as np
 
 from napari_asm.core.arrays import Array, from_complex, to_complex
 from napari_asm.core.cascade.border import inward
+from napari_asm.core.contours import onto_edges
 from napari_asm.core.image import transform
 from napari_asm.core.pins import MET, anchor_pins
 from napari_asm.core.search import State
-from napari_asm.core.stitching import crossing, followed, onto_edges, respaced, stitched, untangled
+from napari_asm.core.stitching import crossing, followed, respaced, stitched, untangled
 from napari_asm.core.template import Template
 
 STRAIGHT = 0.3

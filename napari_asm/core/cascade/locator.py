@@ -88,7 +88,7 @@ class Locator:
     def _again(self, state: State) -> Found | None:
         """After a long drag, the search goes on from the dragged shape, or from a better candidate near the pins."""
         shape = to_complex(state.shape)
-        if len(shape) == 1 or not state.pins:
+        if len(shape) == 1:
             return None
         drag = pin_distances(state.template, state.image, shape[None], state.pins)[0]
         share = drag / (shape.std() * state.image.pixel_width + 1e-9)

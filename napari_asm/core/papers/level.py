@@ -11,7 +11,7 @@ from napari_asm.core.papers.appearance import Appearance, Learned
 from napari_asm.core.papers.probes import probes_of
 from napari_asm.core.papers.profiles import level_blur
 from napari_asm.core.paths import min_cost_path
-from napari_asm.core.pins import NO_ANCHORS, Anchors, anchor_pins, named_if_far
+from napari_asm.core.pins import MET, NO_ANCHORS, Anchors, anchor_pins, named_if_far
 from napari_asm.core.search import State
 from napari_asm.core.template import Template
 
@@ -164,6 +164,6 @@ def _through_pins(costs: Array, candidates: Array, anchors: Anchors) -> Array:
 def _near_unmet_pins(shape: Array, anchors: Anchors) -> Array:
     """How freely each landmark may move in a refit, from 1 at a pin that the shape misses to 0 far from any."""
     drags = np.linalg.norm(shape[anchors.indices] - anchors.positions, axis=1)
-    unmet = drags > 1e-3
+    unmet = drags > MET
     distances = np.linalg.norm(shape[:, None] - shape[anchors.indices[unmet]], axis=-1)
     return np.exp(-0.5 * (distances / (PIN_REACH * drags[unmet])) ** 2).max(axis=1, initial=0.0)
