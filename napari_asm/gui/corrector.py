@@ -31,10 +31,15 @@ class Corrector:
 
     @property
     def uncertain(self) -> Array | None:
-        """Which landmarks to colour: those in doubt that the user has not moved or accepted."""
-        if not self.is_ready or self._last is None or self.editor.case.status == "accepted":
+        """Which landmarks to colour: those in doubt that the user has not moved or accepted.
+
+        The last refit speaks only for as long as its pins stand; once they are undone, the proposal does.
+        """
+        if not self.is_ready or self._prepared is None or self.editor.case.status == "accepted":
             return None
-        return uncertain(self._last) & ~self.pinned(self.editor.draft.shape)
+        draft, last = self.editor.draft, self._last
+        fit = last if last and set(last.pins) <= set(draft.annotation.pins) else self._prepared[1]
+        return uncertain(fit) & ~self.pinned(draft.shape)
 
     def pinned(self, shape: Array) -> Array:
         positions = np.reshape([pin.position for pin in self.editor.draft.annotation.pins], (-1, 2))

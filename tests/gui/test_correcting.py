@@ -49,6 +49,14 @@ def test_pins_can_be_moved_and_removed(desk):
     assert_allclose(shape_on_disk(desk)[3], before[3] + 7)
 
 
+def test_undo_brings_back_the_colours_of_doubt(desk):
+    before, colours = shape_on_disk(desk), desk.viewer.layers["landmarks"].face_color.copy()
+    desk.drag(before[31], before[31] + np.array([0, 32]))
+    assert desk.session.corrector.uncertain.mean() > 0.9
+    desk.key("Control-Z")
+    assert_array_equal(desk.viewer.layers["landmarks"].face_color, colours)
+
+
 def test_shift_moves_one_point_and_later_refits_leave_it_there(desk):
     expected = shape_on_disk(desk)
     desk.drag(expected[3], expected[3] + np.array([0, -5]), shift=True)
