@@ -14,8 +14,8 @@ import napari_asm as asm
 from benchmarks.changes import CHANGES, Changed, any_angle
 from benchmarks.datasets import SETS, Split, load, score
 from benchmarks.pinning import drag_vertex, worst_place
-from napari_asm.core.alignment import rms_radius
 from napari_asm.core.arrays import Array
+from napari_asm.core.stats.alignment import rms_radius
 
 REAL = ("lungs", "callosum", "head", "wings")
 N_DRAWS = 4

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from napari_asm.core.arrays import Array
-from napari_asm.core.image import affine, scaling, transform
+from napari_asm.core.imaging.prepared_image import affine, scaling, transform
 
 Changed = tuple[Array, Array, float | None]
 

@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image
 
 from napari_asm.core.arrays import Array
-from napari_asm.core.overlap import overlap
-from napari_asm.core.template import Part, Template
+from napari_asm.core.scoring.overlap import overlap
+from napari_asm.core.shapes.template import Part, Template
 
 SETS = ("lungs", "callosum", "head", "houses", "faint_houses", "wings")
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from skimage import io, measure
 
-from napari_asm.workflows.importing import import_annotations
+from napari_asm.workflows.importing.run import import_annotations
 
 N_MASKS = 1000
 

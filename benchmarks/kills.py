@@ -16,10 +16,10 @@ from pathlib import Path
 import numpy as np
 
 import napari_asm as asm
-from napari_asm.core.annotation import Annotation
-from napari_asm.workflows.importing import import_annotations
+from napari_asm.core.shapes.annotation import Annotation
+from napari_asm.workflows.importing.run import import_annotations
 from napari_asm.workflows.samples import bones, write_sample_project
-from napari_asm.workflows.segment import segment
+from napari_asm.workflows.segment.run import segment
 
 N_CASES, N_ACCEPTED = 12, 4
 Tell = Callable[[object], None]

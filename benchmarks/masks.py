@@ -16,7 +16,7 @@ from benchmarks.datasets import load
 from napari_asm.core.arrays import Array
 from napari_asm.core.methods import DEFAULT_METHOD, train_model
 from napari_asm.core.progress import silent
-from napari_asm.workflows.segment import segment
+from napari_asm.workflows.segment.run import segment
 from napari_asm.workflows.train import project_training_set
 
 

@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 
 from benchmarks.datasets import Split, load, score
-from napari_asm.core.alignment import Pose, best_pose
 from napari_asm.core.arrays import Array
-from napari_asm.core.examples import TrainingSet
-from napari_asm.core.image import PreparedImage, prepare
+from napari_asm.core.imaging.prepared_image import PreparedImage, prepare
 from napari_asm.core.methods import METHODS, make_settings
-from napari_asm.core.metrics import boundary_errors, correspondence_errors
-from napari_asm.core.model import Model
 from napari_asm.core.progress import silent
-from napari_asm.core.template import Template
-from napari_asm.core.validation import paired_t_test
+from napari_asm.core.scoring.cross_validation import paired_t_test
+from napari_asm.core.scoring.metrics import boundary_errors, correspondence_errors
+from napari_asm.core.search.model import Model
+from napari_asm.core.search.training_set import TrainingSet
+from napari_asm.core.shapes.template import Template
+from napari_asm.core.stats.alignment import Pose, best_pose
 from napari_asm.workflows.samples import bones
 from napari_asm.workflows.train import array_training_set
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from napari_asm.core.arrays import Array
-from napari_asm.core.contours import project, resample
-from napari_asm.core.pins import Pin
-from napari_asm.core.template import Template
+from napari_asm.core.shapes.contours import nearest_on_contour, resample
+from napari_asm.core.shapes.pins import Pin
+from napari_asm.core.shapes.template import Template
 
 
 def worst_place(template: Template, shape: Array, truth: Array) -> Pin:
@@ -18,9 +18,9 @@ def worst_place(template: Template, shape: Array, truth: Array) -> Pin:
             continue
         closed = part.kind == "closed"
         true_points, own_points = (resample(points[span], 4 * part.n_landmarks, closed) for points in (truth, shape))
-        on_truth = project(truth[span], own_points, closed)[0]
+        on_truth = nearest_on_contour(truth[span], own_points, closed)[0]
         ends = np.concatenate([true_points, on_truth])
-        starts = np.concatenate([project(shape[span], true_points, closed)[0], own_points])
+        starts = np.concatenate([nearest_on_contour(shape[span], true_points, closed)[0], own_points])
         widest = int((gaps := np.hypot(*(ends - starts).T)).argmax())
         candidates.append((gaps[widest], Pin(tuple(ends[widest]), grabbed=tuple(starts[widest]))))
     return max(candidates, key=lambda candidate: candidate[0])[1]

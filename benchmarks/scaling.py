@@ -16,10 +16,10 @@ import numpy as np
 
 import napari_asm as asm
 from benchmarks.commands import PROGRAM, cost
-from napari_asm.core.contours import resample
 from napari_asm.core.methods import DEFAULT_METHOD
-from napari_asm.core.metrics import boundary_errors
 from napari_asm.core.phantoms import SIDE
+from napari_asm.core.scoring.metrics import boundary_errors
+from napari_asm.core.shapes.contours import resample
 from napari_asm.workflows.samples import Sample, bones, write_sample_project
 
 T = TypeVar("T")

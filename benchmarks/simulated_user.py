@@ -12,14 +12,14 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.datasets import load
-from benchmarks.desk import Desk
 from benchmarks.pinning import worst_place
 from napari_asm.core.arrays import Array
 from napari_asm.core.methods import DEFAULT_METHOD
-from napari_asm.core.overlap import overlap
-from napari_asm.core.template import Template
-from napari_asm.io.project import Project
+from napari_asm.core.scoring.overlap import overlap
+from napari_asm.core.shapes.template import Template
+from napari_asm.io.project.store import Project
 from napari_asm.workflows.samples import Sample, write_sample_project
+from tests.support.desk import Desk
 
 GOAL, MOST_DRAGS = 0.95, 80
 RETRAIN_GROWTH = 1.25

@@ -26,7 +26,7 @@ from benchmarks.datasets import SETS, Split, load, score
 from benchmarks.papers import print_table
 from benchmarks.pinning import worst_place
 from napari_asm.core.arrays import Array
-from napari_asm.core.overlap import polygon_overlap
+from napari_asm.core.scoring.overlap import polygon_overlap
 
 T = TypeVar("T")
 OURS, DLIB, AAM, UNET = "cascade", "dlib", "Patch AAM", "U-Net"

@@ -15,12 +15,12 @@ import numpy as np
 from qtpy.QtCore import QTimer
 
 from benchmarks.simulated_user import lung_project
-from benchmarks.window import Window, pause, wait_until
 from napari_asm.core.arrays import Array
-from napari_asm.core.pins import Pin
-from napari_asm.gui.launch import open_window
-from napari_asm.io.project import Project, create_project, open_project
+from napari_asm.core.shapes.pins import Pin
+from napari_asm.gui.plugin.launch import open_window
+from napari_asm.io.project.store import Project, create_project, open_project
 from napari_asm.workflows.samples import bones, write_sample_project
+from tests.support.window import Window, pause, wait_until
 
 
 def median_ms(

@@ -9,11 +9,11 @@ from PIL import Image, ImageDraw
 from qtpy.QtCore import QBuffer, QPoint
 from qtpy.QtWidgets import QWidget
 
-from benchmarks.window import Window, pause
 from napari_asm.core.arrays import Array
-from napari_asm.core.template import Part
-from napari_asm.gui.launch import open_window
+from napari_asm.core.shapes.template import Part
+from napari_asm.gui.plugin.launch import open_window
 from napari_asm.workflows.samples import Sample, bones, write_sample_project
+from tests.support.window import Window, pause
 
 IMAGES = Path(__file__).parent / "images"
 ARROW = np.array([(0, 0), (0, 24), (6, 19), (10, 28), (14, 26), (10, 17), (17, 17)])

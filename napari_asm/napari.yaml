@@ -11,22 +11,22 @@ contributions:
       python_name: napari_asm.gui.docks.segment_dock:SegmentDock
     - id: napari-asm.open
       title: Open a project or a model
-      python_name: napari_asm.gui.dropping:get_reader
+      python_name: napari_asm.gui.plugin.project_reader:get_reader
     - id: napari-asm.read_annotations
       title: Read annotations
-      python_name: napari_asm.gui.napari_io:annotation_reader
+      python_name: napari_asm.gui.plugin.layer_io:annotation_reader
     - id: napari-asm.read_image
       title: Read a medical image
-      python_name: napari_asm.gui.napari_io:image_reader
+      python_name: napari_asm.gui.plugin.layer_io:image_reader
     - id: napari-asm.write
       title: Write annotations
-      python_name: napari_asm.gui.napari_io:write_layers
+      python_name: napari_asm.gui.plugin.layer_io:write_layers
     - id: napari-asm.houses
       title: Generate textured houses
-      python_name: napari_asm.gui.samples:open_houses
+      python_name: napari_asm.gui.plugin.samples:open_houses
     - id: napari-asm.bones
       title: Generate bone phantoms
-      python_name: napari_asm.gui.samples:open_bones
+      python_name: napari_asm.gui.plugin.samples:open_bones
   widgets:
     - command: napari-asm.workbench
       display_name: Workbench

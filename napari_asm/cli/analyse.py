@@ -40,8 +40,8 @@ def analyse(
     Writes CSV tables and figures, all named shape_*, to DIR.
     """
     with progress_bar() as progress:
-        from napari_asm.io.project import open_project
-        from napari_asm.workflows.analysis import analyse as run_analysis
+        from napari_asm.io.project.store import open_project
+        from napari_asm.workflows.analyse.run import analyse as run_analysis
 
         analysis = run_analysis(
             open_project(project),

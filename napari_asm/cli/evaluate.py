@@ -51,9 +51,9 @@ def evaluate(
     """
     with progress_bar() as progress:
         from napari_asm.core.methods import DEFAULT_METHOD
-        from napari_asm.io.project import open_project
-        from napari_asm.workflows.evaluate import evaluate as run_evaluation
-        from napari_asm.workflows.evaluation.variants import Variant
+        from napari_asm.io.project.store import open_project
+        from napari_asm.workflows.evaluate.run import evaluate as run_evaluation
+        from napari_asm.workflows.evaluate.variants import Variant
 
         words = [text.split() or [""] for text in methods or [DEFAULT_METHOD]]
         values = {name: [value] for name, value in parse_settings(settings).items()}

@@ -6,7 +6,7 @@ import typer
 
 from napari_asm.cli.console import examples, progress_bar, say
 from napari_asm.cli.options import OutputFolder, ProjectArgument
-from napari_asm.io.formats import WRITABLE
+from napari_asm.io.annotations import WRITABLE
 
 EXAMPLES = examples(
     "napari-asm export sample_data -o for_slicer --format slicer",

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from napari_asm.cli.console import examples, progress_bar, say
-from napari_asm.io.formats import READABLE
+from napari_asm.io.annotations import READABLE
 
 EXAMPLES = examples(
     "napari-asm import images masks -o lungs",
@@ -53,8 +53,8 @@ def import_(
     accept_all: Annotated[bool, _flag("--accept-all", "Accept those that look flipped or out of order.")] = False,
 ) -> None:
     """Make a project from images and their landmarks, outlines or masks, or add to one."""
-    from napari_asm.core.template import Kind
-    from napari_asm.workflows.importing import import_annotations
+    from napari_asm.core.shapes.template import Kind
+    from napari_asm.workflows.importing.run import import_annotations
 
     named: dict[Kind, list[str] | None] = {"open": open_parts, "points": point_parts, "closed": closed_parts}
     with progress_bar() as progress:

@@ -19,7 +19,7 @@ def relink(project: ProjectArgument, folder: Annotated[Path, typer.Argument(help
     """
     lost = []
     with progress_bar("Looking for the images"):
-        from napari_asm.io.project import open_project
+        from napari_asm.io.project.store import open_project
 
         opened = open_project(project)
         n_moved = opened.relink(folder)

@@ -7,7 +7,7 @@ import typer
 
 from napari_asm.cli.console import examples, progress_bar, say
 from napari_asm.cli.options import OutputFolder, Scheduler
-from napari_asm.io.formats import WRITABLE
+from napari_asm.io.annotations import WRITABLE
 
 EXAMPLES = examples(
     "napari-asm segment lungs.asm new_images -o results",
@@ -43,7 +43,7 @@ def segment(
     the rest go on, and the exit status is then 1. `napari-asm open DIR` opens the results for review.
     """
     with progress_bar() as progress:
-        from napari_asm.workflows.segment import segment as run_batch
+        from napari_asm.workflows.segment.run import segment as run_batch
 
         batch = run_batch(
             model,

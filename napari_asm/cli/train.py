@@ -40,8 +40,8 @@ def train(
     with progress_bar() as progress:
         from napari_asm.core.methods import DEFAULT_METHOD, train_model
         from napari_asm.io.files import check_writable
-        from napari_asm.io.model_file import check_model_path, save_model
-        from napari_asm.io.project import open_project
+        from napari_asm.io.model.file import check_model_path, save_model
+        from napari_asm.io.project.store import open_project
         from napari_asm.workflows.train import project_training_set
 
         named: dict[str, Any] = {"search": search, "align": align, "preset": preset, "seed": seed}

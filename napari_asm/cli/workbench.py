@@ -19,8 +19,8 @@ def open_workbench(
 ) -> None:
     """Open a project in the napari workbench."""
     from napari_asm.io.batch_folder import is_results
-    from napari_asm.io.project import is_project, open_project
-    from napari_asm.workflows.review import review_project
+    from napari_asm.io.project.store import is_project, open_project
+    from napari_asm.workflows.segment.review import review_project
 
     start((review_project if is_results(project) and not is_project(project) else open_project)(project).path)
 
@@ -33,6 +33,6 @@ def start(project: Path | None) -> None:
         raise InputError(
             "the workbench needs a display, and there is none; `napari-asm --help` lists what runs without"
         )
-    from napari_asm.gui.launch import launch
+    from napari_asm.gui.plugin.launch import launch
 
     launch(project)

@@ -3,11 +3,11 @@
 import cv2
 import numpy as np
 
-from napari_asm.core.alignment import Pose
-from napari_asm.core.annotation import Outline
 from napari_asm.core.arrays import Array
-from napari_asm.core.raster import fill_polygon
-from napari_asm.core.template import Part, Template
+from napari_asm.core.shapes.annotation import Outline
+from napari_asm.core.shapes.rasterise import fill_polygon
+from napari_asm.core.shapes.template import Part, Template
+from napari_asm.core.stats.alignment import Pose
 
 SIDE = 200
 HOUSE = Template(

@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from napari_asm.core.alignment import Pose, best_pose, generalised_procrustes, similarity, stability_weights
 from napari_asm.core.arrays import Array, from_complex, to_complex
+from napari_asm.core.stats.alignment import Pose, best_pose, generalised_procrustes, similarity, stability_weights
 
 Bound = Literal["box", "ellipsoid", "soft"]
 TANGENT_WEIGHT = 0.01

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from napari_asm.core.annotation import Annotation
 from napari_asm.core.arrays import Array, present
-from napari_asm.core.model import Model
-from napari_asm.core.pins import MET, Pin
 from napari_asm.core.progress import Progress
-from napari_asm.core.search import Fit
-from napari_asm.gui.draft import Draft
-from napari_asm.gui.editor import Editor
-from napari_asm.gui.results import uncertain
+from napari_asm.core.search.model import Model
+from napari_asm.core.search.stage import Fit
+from napari_asm.core.shapes.annotation import Annotation
+from napari_asm.core.shapes.pins import MET, Pin
+from napari_asm.editing.draft import Draft
+from napari_asm.editing.editor import Editor
+from napari_asm.gui.viewer.result_layers import uncertain
 
 
 class Corrector:

@@ -1,8 +1,8 @@
 """The next step, in words."""
 
 from napari_asm.core.arrays import present
-from napari_asm.core.search import REVIEW_BELOW
-from napari_asm.gui.draft import Task
+from napari_asm.core.search.stage import REVIEW_BELOW
+from napari_asm.editing.draft import Task
 from napari_asm.gui.session import Session
 
 TOOL_HINTS = {

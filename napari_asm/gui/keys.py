@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from napari_asm.gui.draft import skip_next
+from napari_asm.editing.draft import skip_next
 from napari_asm.gui.player import Player
 from napari_asm.gui.session import Session
 

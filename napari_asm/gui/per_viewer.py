@@ -5,8 +5,8 @@ from weakref import WeakValueDictionary
 
 from napari.components import ViewerModel
 
-from napari_asm.gui.jobs import Jobs
-from napari_asm.gui.warm_up import start_warming_up
+from napari_asm.editing.jobs import Jobs
+from napari_asm.gui.plugin.warm_up import start_warming_up
 
 _made: WeakValueDictionary[tuple[type, int], Any] = WeakValueDictionary()
 

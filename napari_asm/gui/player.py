@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from napari_asm.gui.live import LiveView
-from napari_asm.gui.recording import Recording
+from napari_asm.editing.recording import Recording
+from napari_asm.gui.viewer.preview_layer import PreviewLayer
 
 SECONDS = 4.0
 """About how long a search plays at speed 1."""
@@ -15,7 +15,7 @@ SECONDS = 4.0
 class Player:
     """`position` counts steps. It follows the clock, so a slow screen skips frames and takes no longer."""
 
-    def __init__(self, live: LiveView, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(self, live: PreviewLayer, clock: Callable[[], float] = time.monotonic) -> None:
         self.live, self.clock = live, clock
         self.recording: Recording | None = None
         self.position, self.speed = 0.0, 1.0

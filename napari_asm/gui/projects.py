@@ -5,12 +5,12 @@ from pathlib import Path
 
 from napari_asm.core.errors import InputError
 from napari_asm.core.progress import Progress
-from napari_asm.gui.layer_cases import OpenLayer, add_layers
+from napari_asm.gui.viewer.layer_cases import OpenLayer, add_layers
 from napari_asm.io.batch_folder import is_results
-from napari_asm.io.images import find_images
-from napari_asm.io.project import Project, create_project, is_project, open_project
-from napari_asm.workflows.review import review_project
+from napari_asm.io.images.read import find_images
+from napari_asm.io.project.store import Project, create_project, is_project, open_project
 from napari_asm.workflows.samples import bones, write_sample_project
+from napari_asm.workflows.segment.review import review_project
 
 
 def existing(path: Path, progress: Progress) -> Project:
@@ -19,7 +19,7 @@ def existing(path: Path, progress: Progress) -> Project:
 
 
 def from_folder(images: Path, folder: Path, progress: Progress) -> Project:
-    from napari_asm.workflows.importing import add_images
+    from napari_asm.workflows.importing.run import add_images
 
     if not find_images([images]):
         raise InputError(f"{images}: holds no image")

@@ -2,17 +2,17 @@
 
 from functools import partial
 
-from napari_asm.core.annotation import Annotation
 from napari_asm.core.arrays import Array
-from napari_asm.core.model import Model
 from napari_asm.core.progress import Progress
-from napari_asm.core.search import Start
+from napari_asm.core.search.model import Model
+from napari_asm.core.search.stage import Start
+from napari_asm.core.shapes.annotation import Annotation
+from napari_asm.editing.draft import Draft
+from napari_asm.editing.editor import Editor
+from napari_asm.editing.recording import Recording, record
 from napari_asm.gui.corrector import Corrector, rehearse, valid_pins
-from napari_asm.gui.draft import Draft
-from napari_asm.gui.drawing import Drawing
-from napari_asm.gui.editor import Editor
 from napari_asm.gui.player import Player
-from napari_asm.gui.recording import Recording, record
+from napari_asm.gui.viewer.drawing import Drawing
 
 
 class Proposer:

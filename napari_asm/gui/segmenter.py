@@ -10,20 +10,20 @@ from napari.components import ViewerModel
 from napari.layers import Image, Layer, Shapes
 
 from napari_asm.core.errors import InputError
-from napari_asm.core.model import Model
 from napari_asm.core.progress import Progress
-from napari_asm.core.search import Start
-from napari_asm.gui import colours
-from napari_asm.gui.gestures import follow, mouse_is_free, start_gesture
-from napari_asm.gui.live import LiveView
-from napari_asm.gui.overlays import Overlays
+from napari_asm.core.search.model import Model
+from napari_asm.core.search.stage import Start
+from napari_asm.editing.recording import Recording, record
 from napari_asm.gui.per_viewer import PerViewer
-from napari_asm.gui.planes import Plane, displayed_plane, placement
 from napari_asm.gui.player import Player
-from napari_asm.gui.recording import Recording, record
-from napari_asm.gui.results import SHAPE_TYPES, labels_layer, set_contours, uncertain
-from napari_asm.gui.warm_up import warm_up
-from napari_asm.io.model_file import load_model
+from napari_asm.gui.plugin.warm_up import warm_up
+from napari_asm.gui.viewer import colours
+from napari_asm.gui.viewer.mouse import follow, mouse_is_free, start_gesture
+from napari_asm.gui.viewer.overlays import Overlays
+from napari_asm.gui.viewer.planes import LayerPlane, displayed_plane, placement
+from napari_asm.gui.viewer.preview_layer import PreviewLayer
+from napari_asm.gui.viewer.result_layers import SHAPE_TYPES, labels_layer, set_contours, uncertain
+from napari_asm.io.model.file import load_model
 
 
 class Segmenter(PerViewer):
@@ -32,7 +32,7 @@ class Segmenter(PerViewer):
     def __init__(self, viewer: ViewerModel) -> None:
         super().__init__(viewer)
         self.overlays = Overlays(viewer)
-        self.player = Player(LiveView(self.overlays))
+        self.player = Player(PreviewLayer(self.overlays))
         self.model: Model | None = None
         self.model_name = ""
         self.pointing_at: Image | None = None
@@ -80,7 +80,7 @@ class Segmenter(PerViewer):
             for layer in self.result:
                 layer.visible = self._result_shown
 
-    def _found(self, plane: Plane, recording: Recording) -> None:
+    def _found(self, plane: LayerPlane, recording: Recording) -> None:
         self.player.load(None)
         for layer in self.result:
             layer.visible = self._result_on != (plane.layer, plane.index)
@@ -92,7 +92,7 @@ class Segmenter(PerViewer):
         advice = "" if recording.fit.status == "ok" else ": check it, or click the object to start from there"
         self.jobs.tell(f"Confidence {recording.fit.confidence:.2f}{advice}")
 
-    def _add_result(self, plane: Plane, recording: Recording) -> list[Layer]:
+    def _add_result(self, plane: LayerPlane, recording: Recording) -> list[Layer]:
         fit, name, size = recording.fit, plane.layer.name, self.overlays.screen_pixel
         vertices, contours = plane.embed(fit.landmarks), list(fit.template.spans("closed", "open"))
         points = self.viewer.add_points(

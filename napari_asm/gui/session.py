@@ -9,25 +9,25 @@ from napari.components import ViewerModel
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
-from napari_asm.core.search import Start
-from napari_asm.gui.canvas import Canvas
-from napari_asm.gui.case_list import CaseList
+from napari_asm.core.search.stage import Start
+from napari_asm.editing.background_training import BackgroundTrainer
+from napari_asm.editing.case_list import CaseList
+from napari_asm.editing.draft import Draft
+from napari_asm.editing.editor import Editor
+from napari_asm.editing.jobs import Jobs
+from napari_asm.editing.reference import References
 from napari_asm.gui.corrector import Corrector
-from napari_asm.gui.draft import Draft
-from napari_asm.gui.drawing import Drawing
-from napari_asm.gui.editor import Editor
-from napari_asm.gui.jobs import Jobs
-from napari_asm.gui.live import LiveView
-from napari_asm.gui.outline_view import LANDMARKS, OUTLINE
-from napari_asm.gui.overlays import Overlays
 from napari_asm.gui.player import Player
 from napari_asm.gui.proposer import Proposer
-from napari_asm.gui.reference import References
-from napari_asm.gui.teacher import Teacher
 from napari_asm.gui.tools import Tools
-from napari_asm.io.cases import Case
-from napari_asm.io.images import ImageFile
-from napari_asm.io.project import Project
+from napari_asm.gui.viewer.drawing import Drawing
+from napari_asm.gui.viewer.image_layer import ImageLayer
+from napari_asm.gui.viewer.outline_layers import LANDMARKS, OUTLINE
+from napari_asm.gui.viewer.overlays import Overlays
+from napari_asm.gui.viewer.preview_layer import PreviewLayer
+from napari_asm.io.images.read import ImageFile
+from napari_asm.io.project.case import Case
+from napari_asm.io.project.store import Project
 
 
 class Session:
@@ -36,12 +36,12 @@ class Session:
     def __init__(self, viewer: ViewerModel, jobs: Jobs, project: Project, first: str) -> None:
         self.viewer, self.jobs, self.project = viewer, jobs, project
         self.overlays = Overlays(viewer)
-        self.canvas = Canvas(viewer, self.overlays)
-        self.live = LiveView(self.overlays, still=(OUTLINE, LANDMARKS))
+        self.canvas = ImageLayer(viewer, self.overlays)
+        self.live = PreviewLayer(self.overlays, still=(OUTLINE, LANDMARKS))
         self.player = Player(self.live)
         self.cases = CaseList(project, jobs, self._on_scanned)
         self.editor = Editor(self.cases, project.described(first))
-        self.teacher = Teacher(self.cases, self._on_model)
+        self.teacher = BackgroundTrainer(self.cases, self._on_model)
         self.corrector = Corrector(self.editor)
         self.drawing = Drawing(self.editor, self.overlays, lambda: self.is_defining)
         self.proposer = Proposer(self.editor, self.corrector, self.player, self.drawing)

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from napari_asm.core.arrays import Array, present, to_complex
-from napari_asm.core.image import affine
-from napari_asm.core.pins import Pin
-from napari_asm.gui import defining
+from napari_asm.core.imaging.prepared_image import affine
+from napari_asm.core.shapes.pins import Pin
+from napari_asm.editing import template_edits
+from napari_asm.editing.draft import MISSING, Draft, move_fixed, move_whole, place_next, reshape_contour
+from napari_asm.editing.hit_testing import REACH, Handle, contour_at, fixed_at, pin_at
 from napari_asm.gui.corrector import valid_pins
-from napari_asm.gui.draft import MISSING, Draft, move_fixed, move_whole, place_next, reshape_contour
-from napari_asm.gui.gestures import Gesture, follow, mouse_is_free, start_gesture
-from napari_asm.gui.handles import REACH, Handle, contour_at, fixed_at, pin_at
+from napari_asm.gui.viewer.mouse import Gesture, follow, mouse_is_free, start_gesture
 
 if TYPE_CHECKING:
     from napari_asm.gui.session import Session
@@ -67,7 +67,7 @@ class Tools:
             "move": partial(self._move, draft, point, shift),
             "start": partial(start_gesture, session.live, point, session.search),
             "scale": partial(self._measure, point),
-            "point": lambda: Gesture(click=lambda at: self.editor.commit(defining.add_loose_point(draft, at))),
+            "point": lambda: Gesture(click=lambda at: self.editor.commit(template_edits.add_loose_point(draft, at))),
         }
         gesture = gestures[self.tool]() if event.button == 1 else Gesture(click=partial(self._remove, draft))
         if gesture.move:
@@ -142,14 +142,14 @@ class Tools:
             self.editor.commit(place_next(draft, point))
             self.session.jobs.post(self.session.drawing.follow_task)
         elif self.session.is_defining and near and not fixed_at(draft, point, REACH * size / 2):
-            self.editor.commit(defining.add_fixed(draft, near.part, point))
+            self.editor.commit(template_edits.add_fixed(draft, near.part, point))
 
     def _remove(self, draft: Draft, point: Array) -> None:
         reach = REACH * self.session.overlays.screen_pixel
         if (pin := pin_at(draft, point, reach)) is not None:
             self.session.corrector.remove_pin(pin)
         elif (fixed := fixed_at(draft, point, reach)) and self.session.is_defining:
-            self.editor.commit(defining.remove_fixed(draft, fixed.part, fixed.number))
+            self.editor.commit(template_edits.remove_fixed(draft, fixed.part, fixed.number))
         elif fixed:
             self.editor.commit(move_fixed(draft, fixed.part, fixed.number, MISSING[0]))
 

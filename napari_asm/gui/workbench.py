@@ -11,15 +11,15 @@ from napari.utils.notifications import show_warning
 from napari_asm.core.errors import InputError
 from napari_asm.core.progress import Progress
 from napari_asm.gui.keys import KEYS
-from napari_asm.gui.outline_view import OUTLINE
 from napari_asm.gui.per_viewer import PerViewer
+from napari_asm.gui.plugin.warm_up import warm_up
 from napari_asm.gui.projects import existing
 from napari_asm.gui.session import Session
-from napari_asm.gui.warm_up import warm_up
-from napari_asm.io.project import Project
+from napari_asm.gui.viewer.outline_layers import OUTLINE
+from napari_asm.io.project.store import Project
 
 if TYPE_CHECKING:
-    from napari_asm.workflows.importing import ImportSummary
+    from napari_asm.workflows.importing.run import ImportSummary
 
 
 class Workbench(PerViewer):

@@ -28,7 +28,7 @@ _EMPTY = hashlib.sha256().hexdigest()
 
 
 @dataclass(frozen=True)
-class Record:
+class LedgerEntry:
     """What one input gave under `key`. `files` and the `replaced` ones map paths within the folder to their hashes."""
 
     key: str = ""
@@ -115,7 +115,7 @@ class BatchFolder:
                 replaced[file] = found
             elif found and file in staged and not self.overwrite:
                 raise self.refusal(file)
-        record = Record(key, content, hashes, replaced)
+        record = LedgerEntry(key, content, hashes, replaced)
         write_atomic(self._record_path(name), json.dumps(vars(record)), durable=False)
         with explained(self.path, "write"):
             for file in replaced.keys() - staged.keys():
@@ -145,14 +145,14 @@ class BatchFolder:
     def _record_path(self, name: str) -> Path:
         return self.path / RECORDS / f"{hashlib.sha256(name.encode(errors='surrogatepass')).hexdigest()[:32]}.json"
 
-    def _record(self, name: str) -> Record:
+    def _record(self, name: str) -> LedgerEntry:
         """A record that is damaged, or that points outside the folder, counts as none."""
         try:
-            record = Record(**json.loads(read_limited(self._record_path(name))))
+            record = LedgerEntry(**json.loads(read_limited(self._record_path(name))))
             paths = [Path(file) for file in {**record.files, **record.replaced}]
         except (ValueError, TypeError, RecursionError):
-            return Record()
-        return Record() if any(path.anchor or ".." in path.parts for path in paths) else record
+            return LedgerEntry()
+        return LedgerEntry() if any(path.anchor or ".." in path.parts for path in paths) else record
 
 
 def is_results(path: PathLike) -> bool:

@@ -7,12 +7,12 @@ import numpy as np
 
 from napari_asm.core.errors import InputError
 from napari_asm.core.methods import DEFAULT_METHOD, make_settings
-from napari_asm.core.overlap import overlap
 from napari_asm.core.progress import Progress, portion, silent
+from napari_asm.core.scoring.overlap import overlap
 from napari_asm.io.files import PathLike, explained
-from napari_asm.io.model_file import save_model
+from napari_asm.io.model.file import save_model
 from napari_asm.workflows.samples import houses, write_sample_project
-from napari_asm.workflows.segment import read_results, segment
+from napari_asm.workflows.segment.run import read_results, segment
 from napari_asm.workflows.train import train
 
 N_TRAIN, N_TEST = 20, 10

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from napari_asm.core.errors import InputError
 from napari_asm.core.progress import Progress, silent
-from napari_asm.core.template import Template
-from napari_asm.io.cases import MAIN_OBSERVER, Case
+from napari_asm.core.shapes.template import Template
+from napari_asm.io.annotations import Format, get_format
+from napari_asm.io.annotations.records import Outlined, OutlinedImage, rows_by
 from napari_asm.io.files import PathLike, check_writable, explained
-from napari_asm.io.formats import Format, get_format
-from napari_asm.io.formats.records import Outlined, OutlinedImage, rows_by
-from napari_asm.io.image_info import ImageInfo
-from napari_asm.io.images import read_info
-from napari_asm.io.naming import output_path, split_case_name, unused_name
-from napari_asm.io.project import Project, open_project
+from napari_asm.io.images.info import ImageInfo
+from napari_asm.io.images.read import read_info
+from napari_asm.io.names import output_path, split_case_name, unused_name
+from napari_asm.io.project.case import MAIN_OBSERVER, Case
+from napari_asm.io.project.store import Project, open_project
 
 
 def export(

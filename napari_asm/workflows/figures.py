@@ -10,11 +10,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from napari_asm.core.arrays import Array
-from napari_asm.core.contours import path_of
 from napari_asm.core.errors import InputError
-from napari_asm.core.model import Model
-from napari_asm.core.template import Template
-from napari_asm.workflows.analysis_result import Analysis
+from napari_asm.core.search.model import Model
+from napari_asm.core.shapes.contours import path_of
+from napari_asm.core.shapes.template import Template
+from napari_asm.workflows.analyse.results import Analysis
 
 MARKERS = "os^Dv"
 MOST_IN_LEGEND = 12

@@ -5,16 +5,16 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass
 
-from napari_asm.core.annotation import Annotation
 from napari_asm.core.errors import InputError
-from napari_asm.core.model import Model
 from napari_asm.core.progress import Progress, silent
+from napari_asm.core.search.model import Model
+from napari_asm.core.shapes.annotation import Annotation
 from napari_asm.core.threads import map_threads
-from napari_asm.io.cases import Case
 from napari_asm.io.files import PathLike
-from napari_asm.io.model_file import load_model
-from napari_asm.io.project import Project, open_project
-from napari_asm.workflows.parallel.helper import one_thread_each
+from napari_asm.io.model.file import load_model
+from napari_asm.io.project.case import Case
+from napari_asm.io.project.store import Project, open_project
+from napari_asm.workflows.parallel.worker_process import one_thread_each
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,13 @@ import numpy as np
 from PIL import Image
 
 from napari_asm.core import phantoms
-from napari_asm.core.annotation import Annotation
 from napari_asm.core.arrays import Array, PixelSize
 from napari_asm.core.errors import InputError
-from napari_asm.core.template import Template
-from napari_asm.io.cases import Case
+from napari_asm.core.shapes.annotation import Annotation
+from napari_asm.core.shapes.template import Template
 from napari_asm.io.files import PathLike, atomic_path
-from napari_asm.io.project import Project, create_project, is_project
+from napari_asm.io.project.case import Case
+from napari_asm.io.project.store import Project, create_project, is_project
 
 NECK_ANGLES = {"upright": -7.0, "bent": 7.0}
 

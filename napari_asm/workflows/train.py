@@ -10,15 +10,15 @@ from numpy.typing import ArrayLike
 
 from napari_asm.core.arrays import PixelSize, as_points
 from napari_asm.core.errors import InputError
-from napari_asm.core.examples import Example, TrainingSet
-from napari_asm.core.image import as_pixel_size
+from napari_asm.core.imaging.prepared_image import as_pixel_size
 from napari_asm.core.methods import DEFAULT_METHOD, train_model
-from napari_asm.core.model import Model
 from napari_asm.core.progress import Progress, silent
-from napari_asm.core.template import Part, Template
-from napari_asm.io.cases import Case
+from napari_asm.core.search.model import Model
+from napari_asm.core.search.training_set import Example, TrainingSet
+from napari_asm.core.shapes.template import Part, Template
 from napari_asm.io.files import PathLike
-from napari_asm.io.project import Project, open_project
+from napari_asm.io.project.case import Case
+from napari_asm.io.project.store import Project, open_project
 
 
 def train(

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from napari_asm.core.alignment import Pose
 from napari_asm.core.shape_model import build_shape_model
+from napari_asm.core.stats.alignment import Pose
 
 TURN = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 OUTWARD = np.column_stack([np.sin(TURN), np.cos(TURN)])

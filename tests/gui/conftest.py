@@ -2,9 +2,9 @@ import shutil
 
 import pytest
 
-from benchmarks.desk import Desk
 from napari_asm.workflows.samples import bones, write_sample_project
 from napari_asm.workflows.train import train
+from tests.support.desk import Desk
 
 
 @pytest.fixture(scope="session")

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from napari_asm.gui import defining
-from napari_asm.gui.draft import Draft, clear_fixed
+from napari_asm.editing import template_edits
+from napari_asm.editing.draft import Draft, clear_fixed
 from napari_asm.gui.guidance import next_step
-from napari_asm.io.project import open_project
+from napari_asm.io.project.store import open_project
 
 SQUARE = np.array([[50.0, 50], [50, 150], [150, 150], [150, 50]])
 
@@ -40,9 +40,9 @@ def test_the_first_case_defines_the_template_and_is_saved_at_once(blank):
 
 @given(order=st.permutations(range(4)), start=st.integers(0, 3), backwards=st.booleans())
 def test_landmarks_clicked_in_any_order_make_a_valid_template(order, start, backwards):
-    draft = defining.add_part(Draft.blank(None), np.roll(SQUARE, start, axis=0)[:: -1 if backwards else 1], True)
+    draft = template_edits.add_part(Draft.blank(None), np.roll(SQUARE, start, axis=0)[:: -1 if backwards else 1], True)
     for corner in order:
-        draft = defining.add_fixed(draft, draft.parts[0], SQUARE[corner])
+        draft = template_edits.add_fixed(draft, draft.parts[0], SQUARE[corner])
     assert not draft.problem
     assert_allclose(draft.shape[0], SQUARE[order[0]], atol=1e-9)
     assert_allclose(np.hypot(*(draft.shape - np.roll(draft.shape, 1, axis=0)).T), 10)
@@ -63,7 +63,7 @@ def test_open_contours_ellipses_and_loose_points_become_parts(blank):
 
 def test_later_cases_ask_by_name_and_refuse_a_wrong_count_or_order(blank):
     define_square(blank)
-    blank.do(lambda s: s.change(lambda draft: defining.rename_fixed(draft, draft.parts[0], 1, "<b>apex")))
+    blank.do(lambda s: s.change(lambda draft: template_edits.rename_fixed(draft, draft.parts[0], 1, "<b>apex")))
     blank.key("Enter")
     assert "Draw “outline”" in next_step(blank.session)
     blank.draw(SQUARE + 5)
@@ -91,7 +91,7 @@ def test_later_cases_ask_by_name_and_refuse_a_wrong_count_or_order(blank):
 def test_counts_change_later_with_nothing_redrawn(blank):
     define_square(blank)
     blank.key("Enter")
-    blank.do(lambda s: s.change(lambda draft: defining.set_count(draft, draft.parts[0], 0, 3)))
+    blank.do(lambda s: s.change(lambda draft: template_edits.set_count(draft, draft.parts[0], 0, 3)))
     project = open_project(blank.session.project.path)
     assert_allclose(project.case("bone_000").annotation.shape(project.template)[:5, 1], [50, 75, 100, 125, 150])
     assert project.case("bone_001").status == "empty"

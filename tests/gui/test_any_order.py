@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from napari_asm.gui import defining
-from napari_asm.gui.draft import Draft, clear_fixed
+from napari_asm.editing import template_edits
+from napari_asm.editing.draft import Draft, clear_fixed
 from napari_asm.gui.guidance import next_step
 from napari_asm.gui.keys import KEYS
-from napari_asm.io.project import open_project
+from napari_asm.io.project.store import open_project
 
 
 def act_at_random(desk, rng):
@@ -24,7 +24,7 @@ def act_at_random(desk, rng):
         shapes.remove_selected()
 
     def set_count(draft):
-        return defining.set_count(draft, part, 0, int(rng.integers(9))) if part and part.between else draft
+        return template_edits.set_count(draft, part, 0, int(rng.integers(9))) if part and part.between else draft
 
     actions = [
         lambda: desk.draw(rng.uniform(20, 180, (rng.integers(3, 7), 2)), rng.choice(["polygon", "path"])),

@@ -2,13 +2,14 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from benchmarks.desk import Desk, mouse
-from napari_asm.core.search import Box, Click
-from napari_asm.gui import batches, defining
-from napari_asm.gui.exploring import show_modes
+from napari_asm.core.search.stage import Box, Click
+from napari_asm.editing import template_edits
+from napari_asm.gui import project_actions
+from napari_asm.gui.mode_preview import show_modes
 from napari_asm.gui.player import Player
-from napari_asm.io.model_file import save_model
-from napari_asm.io.project import open_project
+from napari_asm.io.model.file import save_model
+from napari_asm.io.project.store import open_project
+from tests.support.desk import Desk, mouse
 
 
 def shape_on_disk(desk, case_id="bone_006"):
@@ -69,7 +70,7 @@ def test_shift_moves_one_point_and_later_refits_leave_it_there(desk):
 def test_a_saved_proposal_can_be_corrected_after_reopening_and_renaming(desk, folder):
     before = shape_on_disk(desk)
     desk.drag(before[7], before[7] + 4)
-    desk.do(lambda s: s.change(lambda draft: defining.rename_fixed(draft, draft.parts[0], 1, "collum")))
+    desk.do(lambda s: s.change(lambda draft: template_edits.rename_fixed(draft, draft.parts[0], 1, "collum")))
     again = Desk().open(folder, learning=True)
     again.do(lambda session: session.open("bone_006"))
     assert again.session.corrector.is_ready
@@ -98,14 +99,14 @@ def test_accepting_moves_on_and_retrains_without_touching_work(desk, folder):
     desk.drag(held, held + 5)
     accepted["bone_007"] = desk.session.editor.case.revision
     desk.do(lambda session: session.teacher.train("profiles", {}))
-    desk.do(batches.segment_rest)
+    desk.do(project_actions.segment_rest)
     project = open_project(folder)
     assert {case_id: project.case(case_id).revision for case_id in accepted} == accepted
     assert [project.case(f"bone_00{n}").status for n in (8, 9)] == ["proposed"] * 2
 
 
 def test_segmenting_the_rest_lists_the_least_confident_first(desk, folder):
-    desk.do(batches.segment_rest)
+    desk.do(project_actions.segment_rest)
     confidences = [open_project(folder).case(c).annotation.confidence for c in desk.session.cases.order[:4]]
     assert confidences == sorted(confidences)
     assert desk.session.editor.case.id == desk.session.cases.order[0]

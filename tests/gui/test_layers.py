@@ -7,13 +7,13 @@ from napari.components import ViewerModel
 from napari.layers._source import layer_source
 from numpy.testing import assert_allclose, assert_array_equal
 
-from benchmarks.desk import Desk, mouse, run_until_idle
-from napari_asm.core.search import Box
-from napari_asm.gui import batches, projects
-from napari_asm.gui.layer_cases import OpenLayer
+from napari_asm.core.search.stage import Box
+from napari_asm.gui import project_actions, projects
 from napari_asm.gui.segmenter import Segmenter
-from napari_asm.io.model_file import save_model
-from napari_asm.io.project import open_project
+from napari_asm.gui.viewer.layer_cases import OpenLayer
+from napari_asm.io.model.file import save_model
+from napari_asm.io.project.store import open_project
+from tests.support.desk import Desk, mouse, run_until_idle
 
 LAYERS = {
     "plain": lambda image: (image, {}),
@@ -125,7 +125,7 @@ def test_stacks_go_plane_by_plane_and_carry_an_outline_on(model, sample, tmp_pat
     assert viewer.dims.point[0] == 0
     start = desk.session.editor.draft.shape
     kept = [case.revision for case in project.cases()][3:]
-    desk.do(partial(batches.carry_on, whole_stack=True))
+    desk.do(partial(project_actions.carry_on, whole_stack=True))
     cases = list(project.cases())
     for case in cases[1:3]:
         start = model.fit(project.load_plane(case), start=start).landmarks

@@ -8,9 +8,9 @@ from npe2 import PluginManifest
 from PIL import Image
 
 from napari_asm.core.errors import InputError
-from napari_asm.gui.napari_io import annotation_reader, image_reader, write_layers
-from tests.io.dicom_files import write_series
-from tests.io.formats.examples import POINTS, TEXTS
+from napari_asm.gui.plugin.layer_io import annotation_reader, image_reader, write_layers
+from tests.io.annotations.examples import POINTS, TEXTS
+from tests.support.dicom_files import write_series
 
 
 @pytest.fixture

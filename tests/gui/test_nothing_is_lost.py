@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from benchmarks.desk import Desk, mouse
 from napari_asm.gui.guidance import next_step
 from napari_asm.io import files
-from napari_asm.io.project import open_project
+from napari_asm.io.project.store import open_project
+from tests.support.desk import Desk, mouse
 
 
 def pins_on_disk(folder, case_id="bone_006"):

@@ -12,14 +12,15 @@ from qtpy.QtGui import QAction
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QFileDialog, QLabel, QPlainTextEdit
 
-from benchmarks.window import CONTROL, LEFT, SCREEN, SHIFT, Window, pause, wait_until
 from napari_asm.core.methods import METHODS
-from napari_asm.gui import colours, teacher
+from napari_asm.editing import background_training as teacher
 from napari_asm.gui.docks.import_dialog import ImportDialog
 from napari_asm.gui.docks.settings_form import SettingsForm
-from napari_asm.gui.launch import open_window
-from napari_asm.io.model_file import load_model, save_model
-from napari_asm.io.project import open_project
+from napari_asm.gui.plugin.launch import open_window
+from napari_asm.gui.viewer import colours
+from napari_asm.io.model.file import load_model, save_model
+from napari_asm.io.project.store import open_project
+from tests.support.window import CONTROL, LEFT, SCREEN, SHIFT, Window, pause, wait_until
 
 
 @pytest.fixture

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import napari_asm as asm
-from napari_asm.io import model_file, project_records
+from napari_asm.io.model import file as model_file
+from napari_asm.io.project import records as project_records
 
 HERE = Path(__file__).parent
 FOLDERS = sorted(HERE.glob("project*-model*"))

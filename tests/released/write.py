@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import napari_asm as asm
-from napari_asm.core.annotation import Annotation, Outline
+from napari_asm.core.shapes.annotation import Annotation, Outline
 from napari_asm.workflows.samples import bones, houses, write_sample_project
 
 

@@ -14,13 +14,13 @@ import SimpleITK as sitk
 from PIL import Image
 
 import napari_asm as asm
-from napari_asm.core.annotation import Annotation
-from napari_asm.core.raster import fill_polygon, part_mask
-from napari_asm.io.formats import get_format
-from napari_asm.io.formats.records import ReadOptions
-from napari_asm.io.images import files_of, read_image
-from napari_asm.io.project import create_project
-from tests.io.dicom_files import write_series
+from napari_asm.core.shapes.annotation import Annotation
+from napari_asm.core.shapes.rasterise import fill_polygon, part_mask
+from napari_asm.io.annotations import get_format
+from napari_asm.io.annotations.records import ReadOptions
+from napari_asm.io.images.read import files_of, read_image
+from napari_asm.io.project.store import create_project
+from tests.support.dicom_files import write_series
 
 TOLERANCE = 0.01
 TYPES = {"closed": "ClosedCurve", "open": "Curve", "points": "Fiducial"}

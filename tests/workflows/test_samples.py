@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import napari_asm as asm
-from napari_asm.core.raster import fill_polygon
+from napari_asm.core.shapes.rasterise import fill_polygon
 from napari_asm.workflows.samples import bones, houses, write_sample_project
 
 SAMPLE_DATA = Path(__file__).parents[2] / "sample_data"

@@ -6,19 +6,20 @@ from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QDoubleSpinBox, QTableView
 
-from napari_asm.core.search import REVIEW_BELOW
-from napari_asm.gui import batches, colours
-from napari_asm.gui.case_list import STATES, CaseList, Column, state_of
+from napari_asm.core.search.stage import REVIEW_BELOW
+from napari_asm.editing.case_list import STATES, CaseList, Column, state_of
+from napari_asm.gui import project_actions
 from napari_asm.gui.docks.tab import Tab
 from napari_asm.gui.docks.widgets import check_box, choice, column, label, panel, row, style_table, tooltip
 from napari_asm.gui.session import Session
+from napari_asm.gui.viewer import colours
 from napari_asm.gui.workbench import Workbench
 
 COLUMNS: tuple[Column, ...] = get_args(Column)
 Role = Qt.ItemDataRole
 
 
-class CaseTable(QAbstractTableModel):
+class CaseListModel(QAbstractTableModel):
     """Qt asks only for the rows on screen, so the list's length costs nothing."""
 
     def __init__(self) -> None:
@@ -59,17 +60,17 @@ class CaseTable(QAbstractTableModel):
 class CasesTab(Tab):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
-        self.table, self.view, self.counts = CaseTable(), QTableView(), label(wrap=True)
+        self.table, self.view, self.counts = CaseListModel(), QTableView(), label(wrap=True)
         self._shown: tuple[object, ...] = ()
         self._set_up_view()
         tip = "Propose on every case that you have not worked on, then list the least confident first."
-        self.rest = self.button("Segment all the rest", tip, batches.segment_rest)
+        self.rest = self.button("Segment all the rest", tip, project_actions.segment_rest)
         tip = "Draw a line of known length."
         self.scale = self.button("Scale…", tip, lambda s: s.tools.choose("scale"), checkable=True)
         tip = "Search the planes on either side, starting from this outline."
-        near = self.button("Carry to neighbours", tip, lambda s: batches.carry_on(s, whole_stack=False))
+        near = self.button("Carry to neighbours", tip, lambda s: project_actions.carry_on(s, whole_stack=False))
         tip = "Carry this outline from plane to plane, as far as the next that you have worked on."
-        far = self.button("Through the stack", tip, lambda s: batches.carry_on(s, whole_stack=True))
+        far = self.button("Through the stack", tip, lambda s: project_actions.carry_on(s, whole_stack=True))
         self.carry = panel(row(near, far))
         self.length, self.unit = QDoubleSpinBox(), choice(["mm", "um", "cm"])
         self.length.setDecimals(3)

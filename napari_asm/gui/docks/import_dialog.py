@@ -6,11 +6,11 @@ from pathlib import Path
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLayout, QLineEdit, QPlainTextEdit, QWidget
 
-from napari_asm.core.template import Kind
+from napari_asm.core.shapes.template import Kind
 from napari_asm.gui.docks.widgets import ask_file, ask_folder, button, check_box, choice, column, open_outside, row
-from napari_asm.gui.exchange import ImportRequest
-from napari_asm.io.cases import MAIN_OBSERVER
-from napari_asm.io.formats import FORMATS
+from napari_asm.gui.import_export import ImportRequest
+from napari_asm.io.annotations import FORMATS
+from napari_asm.io.project.case import MAIN_OBSERVER
 
 COORDINATES = {"As the format says": None, "Pixels": "pixels", "Physical units": "physical"}
 

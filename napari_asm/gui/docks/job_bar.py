@@ -5,8 +5,8 @@ import time
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QProgressBar, QWidget
 
+from napari_asm.editing.jobs import Job, Jobs
 from napari_asm.gui.docks.widgets import button, column, label, panel, row
-from napari_asm.gui.jobs import Job, Jobs
 
 SHOWN_AFTER = 0.25
 """Seconds. A job that ends sooner would only make the dock flicker."""

@@ -6,7 +6,7 @@ from types import ModuleType
 from qtpy.QtWidgets import QFormLayout, QSlider
 
 from napari_asm.core.methods import DEFAULT_METHOD, METHODS
-from napari_asm.core.model import Model
+from napari_asm.core.search.model import Model
 from napari_asm.gui.docks.plots import PlotWindow, load_figures
 from napari_asm.gui.docks.settings_form import SettingsForm
 from napari_asm.gui.docks.tab import Tab
@@ -23,7 +23,7 @@ from napari_asm.gui.docks.widgets import (
     row,
     slider,
 )
-from napari_asm.gui.exploring import show_modes
+from napari_asm.gui.mode_preview import show_modes
 from napari_asm.gui.session import Session
 from napari_asm.gui.workbench import Workbench
 

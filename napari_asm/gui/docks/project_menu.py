@@ -7,13 +7,13 @@ from pathlib import Path
 from qtpy.QtWidgets import QMenu, QWidget
 
 from napari_asm.core.errors import InputError
-from napari_asm.gui import batches, exchange, projects
+from napari_asm.gui import import_export, project_actions, projects
 from napari_asm.gui.docks.import_dialog import ask_import
 from napari_asm.gui.docks.widgets import ask_file, ask_folder, ask_new_name, button, column, label, panel
-from napari_asm.gui.layer_cases import OpenLayer, users_images
 from napari_asm.gui.session import Session
+from napari_asm.gui.viewer.layer_cases import OpenLayer, users_images
 from napari_asm.gui.workbench import Workbench
-from napari_asm.io.formats import FORMATS, Format
+from napari_asm.io.annotations import FORMATS, Format
 
 WELCOME = (
     "Outline a structure in a few images, and a model learns to propose it in the rest.\n\n"
@@ -36,11 +36,11 @@ class ProjectMenu(QMenu):
             self.addAction(text, partial(bench.jobs.attempt, action))
         self.addSeparator()
         of_project: dict[str, Callable[[Session], object]] = {
-            "Add a folder of images…": partial(self._with_folder, "Images to add", exchange.add_folder),
-            "Add the open layers": lambda session: exchange.add_open_layers(session, self._open_layers(session)),
-            "Import the selected Labels layer": partial(exchange.import_selected_labels, bench),
+            "Add a folder of images…": partial(self._with_folder, "Images to add", import_export.add_folder),
+            "Add the open layers": lambda session: import_export.add_open_layers(session, self._open_layers(session)),
+            "Import the selected Labels layer": partial(import_export.import_selected_labels, bench),
             "Import a table of cases…": self._case_table,
-            "Find moved images…": partial(self._with_folder, "Where the images are now", batches.relink),
+            "Find moved images…": partial(self._with_folder, "Where the images are now", project_actions.relink),
         }
         self.needs_project = [self.addAction(text, partial(bench.act, action)) for text, action in of_project.items()]
         exports = self.addMenu("Export")
@@ -85,17 +85,17 @@ class ProjectMenu(QMenu):
         session = self.bench.session
         if request := ask_import(self.dock):
             if session is not None:
-                exchange.import_into(self.bench, session, request)
+                import_export.import_into(self.bench, session, request)
             elif folder := self._ask_place(_beside(request.images)):
-                exchange.import_as_new(self.bench, request, folder)
+                import_export.import_as_new(self.bench, request, folder)
 
     def _case_table(self, session: Session) -> None:
         if path := ask_file(self.dock, "Subjects, groups and pixel sizes by case", "Tables (*.csv *.tsv *.txt)"):
-            exchange.import_case_table(session, path)
+            import_export.import_case_table(session, path)
 
     def _export(self, kind: Format, session: Session) -> None:
         if folder := ask_folder(self.dock, f"Export as {kind.title}"):
-            exchange.export_to(session, folder, kind.name, proposed=self.with_proposals.isChecked())
+            import_export.export_to(session, folder, kind.name, proposed=self.with_proposals.isChecked())
 
     def _with_folder(self, title: str, action: Callable[[Session, Path], object], session: Session) -> None:
         if folder := ask_folder(self.dock, title):

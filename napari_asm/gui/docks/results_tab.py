@@ -8,7 +8,6 @@ from qtpy.QtWidgets import QTableWidget, QTableWidgetItem
 
 from napari_asm.core.methods import METHODS
 from napari_asm.core.progress import Progress
-from napari_asm.gui.batches import run_batch
 from napari_asm.gui.docks.plots import PlotWindow, load_figures
 from napari_asm.gui.docks.tab import Tab
 from napari_asm.gui.docks.widgets import (
@@ -24,12 +23,13 @@ from napari_asm.gui.docks.widgets import (
     style_table,
     tooltip,
 )
+from napari_asm.gui.project_actions import run_batch
 from napari_asm.gui.session import Session
 from napari_asm.gui.workbench import Workbench
 
 if TYPE_CHECKING:
-    from napari_asm.workflows.analysis_result import Analysis
-    from napari_asm.workflows.evaluation.results import Evaluation
+    from napari_asm.workflows.analyse.results import Analysis
+    from napari_asm.workflows.evaluate.results import Evaluation
 
 SCHEMES: dict[str, dict[str, Any]] = {
     "5 folds": {"folds": 5},
@@ -84,8 +84,8 @@ class ResultsTab(Tab):
         method, settings, project = session.teacher.method, session.teacher.settings, session.project
 
         def work(progress: Progress) -> "Evaluation":
-            from napari_asm.workflows.evaluate import evaluate
-            from napari_asm.workflows.evaluation.variants import Variant
+            from napari_asm.workflows.evaluate.run import evaluate
+            from napari_asm.workflows.evaluate.variants import Variant
 
             methods = [Variant(method, settings), *map(Variant, others)]
             return evaluate(project, project.inside("evaluation", ""), methods=methods, progress=progress, **options)
@@ -105,7 +105,7 @@ class ResultsTab(Tab):
         include = self.proposals.isChecked()
 
         def work(progress: Progress) -> tuple["Analysis", ModuleType]:
-            from napari_asm.workflows.analysis import analyse
+            from napari_asm.workflows.analyse.run import analyse
 
             return analyse(session.project, group=group, include_proposals=include, progress=progress), load_figures()
 
@@ -120,7 +120,7 @@ class ResultsTab(Tab):
         self.plot.show_figures({title: partial(figures.FIGURES[title], analysis) for title in titles})
 
     def _save(self, session: Session) -> None:
-        from napari_asm.workflows.analysis import write_analysis
+        from napari_asm.workflows.analyse.run import write_analysis
 
         if self.analysis is not None and (folder := ask_folder(self, "Save the shape analysis")):
             work = partial(write_analysis, self.analysis, folder)

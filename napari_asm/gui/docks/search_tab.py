@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from napari_asm.gui import batches
+from napari_asm.gui import project_actions
 from napari_asm.gui.docks.player_bar import PlayerBar
 from napari_asm.gui.docks.tab import Tab
 from napari_asm.gui.docks.widgets import column, label, row
@@ -26,7 +26,7 @@ class SearchTab(Tab):
         self.here = self.button("From outline", tip, lambda s: s.search(s.editor.draft.shape))
         self.searches = search, self.start, self.here
         self.player = PlayerBar(self._act_on_player)
-        labels = self.button("Add as a Labels layer", "Part i becomes label i + 1.", batches.add_labels_layer)
+        labels = self.button("Add as a Labels layer", "Part i becomes label i + 1.", project_actions.add_labels_layer)
         self.setLayout(column(row(*self.searches), self.player, label(LEGEND, wrap=True), labels, None))
 
     def refresh(self, session: Session) -> None:

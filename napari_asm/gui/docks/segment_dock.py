@@ -7,12 +7,12 @@ from napari.layers import Image
 from qtpy.QtWidgets import QFormLayout, QWidget
 
 from napari_asm.core.errors import InputError
-from napari_asm.gui.docks.clock import keep_refreshing, keep_ticking
 from napari_asm.gui.docks.job_bar import JobBar
 from napari_asm.gui.docks.player_bar import PlayerBar
+from napari_asm.gui.docks.timers import keep_refreshing, keep_ticking
 from napari_asm.gui.docks.widgets import MODEL_FILES, ask_file, button, choice, column, label, offer, row
-from napari_asm.gui.layer_cases import users_images
 from napari_asm.gui.segmenter import Segmenter
+from napari_asm.gui.viewer.layer_cases import users_images
 
 
 class SegmentDock(QWidget):

@@ -4,10 +4,10 @@ from functools import partial
 
 from qtpy.QtCore import Qt
 
+from napari_asm.editing.draft import Draft, skip_next
 from napari_asm.gui.docks.tab import Tab
 from napari_asm.gui.docks.thumbnail import Thumbnail
 from napari_asm.gui.docks.widgets import column, label, row
-from napari_asm.gui.draft import Draft, skip_next
 from napari_asm.gui.guidance import next_step
 from napari_asm.gui.keys import enter, toggle_move
 from napari_asm.gui.session import Session

@@ -7,11 +7,11 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QAbstractItemView, QTableWidget, QTableWidgetItem
 
 from napari_asm.core.errors import InputError
-from napari_asm.core.template import Part, Template
-from napari_asm.gui import defining
+from napari_asm.core.shapes.template import Part, Template
+from napari_asm.editing import template_edits
+from napari_asm.editing.draft import Draft, clear_fixed
 from napari_asm.gui.docks.tab import Tab
 from napari_asm.gui.docks.widgets import column, label, row, style_table
-from napari_asm.gui.draft import Draft, clear_fixed
 from napari_asm.gui.session import Session
 from napari_asm.gui.workbench import Workbench
 
@@ -32,7 +32,7 @@ class TemplateTab(Tab):
         tip = "Keep this case's contours and place its fixed landmarks again."
         self.again = self.button("Place again", tip, lambda s: s.change(clear_fixed))
         tip = "Accept specimens whose landmarks run the other way round."
-        self.mirrored = self.button("Allow mirrored", tip, lambda s: s.change(defining.allow_mirrored))
+        self.mirrored = self.button("Allow mirrored", tip, lambda s: s.change(template_edits.allow_mirrored))
         self.setLayout(column(self.table, self.note, row(self.loose, self.again, self.mirrored)))
 
     def refresh(self, session: Session) -> None:
@@ -67,9 +67,9 @@ class TemplateTab(Tab):
     def _typed(self, item: QTableWidgetItem) -> None:
         (part, number), text, place, self._shown = self._rows[item.row()], item.text(), item.column(), ()
         edits: list[Callable[[Draft], Draft]] = [
-            partial(defining.rename_part, part=part, name=text),
-            partial(defining.rename_fixed, part=part, number=number, name=text),
-            lambda draft: defining.set_count(draft, part, number, _count(text)),
+            partial(template_edits.rename_part, part=part, name=text),
+            partial(template_edits.rename_fixed, part=part, number=number, name=text),
+            lambda draft: template_edits.set_count(draft, part, number, _count(text)),
         ]
         self.bench.act(lambda session: session.change(edits[place]))
 

@@ -6,10 +6,10 @@ from qtpy.QtGui import QColor, QImage, QPainter, QPen, QPixmap
 from qtpy.QtWidgets import QLabel
 
 from napari_asm.core.arrays import present
-from napari_asm.core.contours import path_of
-from napari_asm.gui import colours
-from napari_asm.gui.draft import Task
-from napari_asm.gui.reference import SIDE, Reference
+from napari_asm.core.shapes.contours import path_of
+from napari_asm.editing.draft import Task
+from napari_asm.editing.reference import SIDE, Reference
+from napari_asm.gui.viewer import colours
 
 
 class Thumbnail(QLabel):

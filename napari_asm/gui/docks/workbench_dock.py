@@ -7,7 +7,6 @@ from qtpy.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
 from napari_asm.gui.docks.canvas_widget import CanvasWidget
 from napari_asm.gui.docks.cases_tab import CasesTab
-from napari_asm.gui.docks.clock import keep_refreshing, keep_ticking
 from napari_asm.gui.docks.import_dialog import show_summary
 from napari_asm.gui.docks.job_bar import JobBar
 from napari_asm.gui.docks.model_tab import ModelTab
@@ -16,6 +15,7 @@ from napari_asm.gui.docks.results_tab import ResultsTab
 from napari_asm.gui.docks.search_tab import SearchTab
 from napari_asm.gui.docks.step_panel import StepPanel
 from napari_asm.gui.docks.template_tab import TemplateTab
+from napari_asm.gui.docks.timers import keep_refreshing, keep_ticking
 from napari_asm.gui.docks.widgets import button, column, label, panel, row, scrolling
 from napari_asm.gui.workbench import Workbench
 

@@ -14,7 +14,7 @@ from typing import Generic, TypeVar
 from napari_asm.core.errors import Cancelled
 from napari_asm.core.progress import Progress, portion
 from napari_asm.core.threads import map_threads
-from napari_asm.workflows.parallel.helper import Helper, HelperLost
+from napari_asm.workflows.parallel.worker_process import Helper, HelperLost
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -1,0 +1,1 @@
+"""Images as the methods see them, and where they lie in space."""

@@ -1,0 +1,1 @@
+"""From annotations as other programs give them to one template with corresponding landmarks."""

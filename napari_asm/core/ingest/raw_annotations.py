@@ -1,0 +1,63 @@
+"""Annotations as other programs give them, before there is a template."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from napari_asm.core.arrays import Array, PixelSize, as_points
+from napari_asm.core.errors import InputError
+from napari_asm.core.limits import MAX_CONTOUR_VERTICES
+from napari_asm.core.shapes.template import Kind
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One contour or list of points in (row, col), with NaN for a missing point.
+
+    `name` is empty and `kind` None if the file does not give them. `fixed` are indices into `points`, and `names`
+    are theirs. The vertices of a `dense` trace carry no correspondence.
+    """
+
+    points: Array
+    kind: Kind | None = None
+    name: str = ""
+    fixed: tuple[int, ...] = ()
+    names: tuple[str, ...] = ()
+    dense: bool = False
+
+    def __post_init__(self) -> None:
+        if len(self.points) > MAX_CONTOUR_VERTICES:
+            raise InputError(f"{len(self.points):,} points in one part; the limit is {MAX_CONTOUR_VERTICES:,}")
+        object.__setattr__(self, "points", as_points(self.points, self.name or "points"))
+
+
+@dataclass(frozen=True, eq=False)
+class Specimen:
+    """The traces of one object, and what else its file says. `plane` is None if the file does not know it.
+
+    `notes` say what was tidied. `doubts` are reasons for a person to look before the specimen trains.
+    """
+
+    traces: tuple[Trace, ...]
+    plane: tuple[int, ...] | None = None
+    pixel_size: PixelSize | None = None
+    unit: str | None = None
+    subject: str | None = None
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+
+    @classmethod
+    def joined(cls, pieces: Sequence["Specimen"]) -> "Specimen":
+        """One specimen with the traces, notes and doubts of all, and the rest from the first."""
+        names = "traces", "notes", "doubts"
+        gathered: dict[str, Any] = {
+            name: tuple(item for one in pieces for item in getattr(one, name)) for name in names
+        }
+        return replace(pieces[0], **gathered)
+
+    @property
+    def points(self) -> Array:
+        return np.concatenate([np.empty((0, 2)), *(trace.points for trace in self.traces)])

@@ -1,0 +1,93 @@
+"""The methods that train a model."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from importlib import import_module
+from pkgutil import resolve_name
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from napari_asm.core.errors import InputError
+from napari_asm.core.progress import Progress, silent
+from napari_asm.core.search.model import Model
+from napari_asm.core.search.stage import Stage
+from napari_asm.core.search.training_set import TrainingSet
+from napari_asm.core.shape_model import ShapeModel
+from napari_asm.core.threads import serial_blas
+
+
+class Settings(BaseModel):
+    """A method's parameters. Each field has a `description`, and as its `title` the paper's symbol if it has one."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    seed: int = Field(0, ge=0, description="The same data and seed give the same model.")
+    locate: bool = Field(False, description="First find the object anywhere in the image, at any size.")
+    any_rotation: bool = Field(False, description="Find the object at any angle, not only those seen in training.")
+    mirrored: bool = Field(False, description="Also find its mirror image, such as a left hand after right ones.")
+
+
+@dataclass(frozen=True)
+class Method:
+    """Where to find a method's settings class and its training function, which are imported only when needed.
+
+    Unless it is `whole`, its stages are given the cascade's locator (on request), pins and confidence.
+    """
+
+    settings_name: str
+    trainer_name: str
+    whole: bool = False
+
+    @property
+    def settings(self) -> type[Settings]:
+        return resolve_name(f"napari_asm.core.{self.settings_name}")
+
+    @property
+    def trainer(self) -> Callable[[TrainingSet, Any, Progress], tuple[ShapeModel, tuple[Stage, ...]]]:
+        return resolve_name(f"napari_asm.core.{self.trainer_name}")
+
+
+METHODS = {
+    "cascade": Method("methods.cascade.settings:CascadeSettings", "methods.cascade.train:train_cascade", whole=True),
+    "optimal-features": Method(
+        "methods.classic.settings:OptimalFeatureSettings", "methods.classic.train:train_optimal_features"
+    ),
+    "profiles": Method("methods.classic.settings:ProfileSettings", "methods.classic.train:train_profiles"),
+}
+DEFAULT_METHOD = "cascade"
+
+
+def make_settings(method: str, values: Mapping[str, Any]) -> Settings:
+    """The method's settings with `values` in place of the defaults. Values may be text, as typed."""
+    if method not in METHODS:
+        raise InputError(f"there is no method {method!r}; choose from: {', '.join(METHODS)}")
+    kind = METHODS[method].settings
+    if unknown := sorted(set(values) - set(kind.model_fields)):
+        raise InputError(f"method {method} has no setting {unknown[0]!r}; it has: {', '.join(kind.model_fields)}")
+    try:
+        return kind(**values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"setting {'.'.join(map(str, problem['loc']))} of {method}: {problem['msg']}") from None
+
+
+def train_model(
+    data: TrainingSet,
+    method: str = DEFAULT_METHOD,
+    settings: Mapping[str, Any] | None = None,
+    progress: Progress = silent,
+) -> Model:
+    """Train `method` on `data`."""
+    from napari_asm.core.methods.wrap_method import train_wrapped
+
+    checked = make_settings(method, settings or {})
+    trainer = METHODS[method].trainer
+    import_module("scipy.linalg")  # now, so that its copy of BLAS is limited too
+    with serial_blas:
+        if METHODS[method].whole:
+            shape_model, stages = trainer(data, checked, progress)
+        else:
+            shape_model, stages = train_wrapped(trainer, data, checked, progress)
+    progress("Trained", 1.0)
+    return Model(data.template, shape_model, stages, method, checked.model_dump(mode="json"), len(data))

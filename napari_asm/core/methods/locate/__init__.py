@@ -1,0 +1,1 @@
+"""Finding the object anywhere in an image, for any method."""

@@ -1,0 +1,1 @@
+"""Making a fit pass through pins, for any method."""

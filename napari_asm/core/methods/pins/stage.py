@@ -1,0 +1,56 @@
+"""The stage that makes a shape follow its pins."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from napari_asm.core.arrays import Array, from_complex, to_complex
+from napari_asm.core.methods.pins.constraints import holds_of
+from napari_asm.core.methods.pins.deform import bent, irregularity
+from napari_asm.core.methods.shared.border import BorderDetector, inward
+from napari_asm.core.methods.shared.inside_map import InsideMap, scene_of
+from napari_asm.core.methods.shared.prior import ShapePrior
+from napari_asm.core.search.stage import State
+
+SLACK, ROUGH = 0.75, 0.7
+"""The border search's reach: a share of how far the pins moved a landmark, at most one of the prior's irregularity."""
+
+
+@dataclass(frozen=True, eq=False)
+class FollowPins:
+    """With a `border` detector, the contour near the pins is searched again."""
+
+    prior: ShapePrior
+    inside: InsideMap | None
+    border: BorderDetector | None
+
+    @property
+    def name(self) -> str:
+        return "Pins"
+
+    def run(self, state: State) -> Iterator[State]:
+        if not state.pins:
+            return
+        template, before = state.template, to_complex(state.shape)
+        holds, doubts = holds_of(state, before), self._doubts(state, before)
+        shape = bent(template, self.prior, before, holds, doubts / np.median(doubts))
+        if self.border:
+            scene = scene_of(state.image, self.inside)
+            moved = np.abs(((shape - before) * inward(template, before).conj()).real)
+            reach = np.minimum(SLACK * moved, ROUGH * irregularity(self.prior))
+            slack = reach / (self.border.spacing * self.prior.radius)
+            slack[holds.nearest(template)] = 0
+            steps, moves, _ = self.border.targets(template, scene, self.prior, shape, shape, slack + 1e-3)
+            shape = shape + steps * moves
+        yield replace(state, shape=from_complex(holds.met(template, shape, before, to_complex(self.prior.mean))))
+
+    def _doubts(self, state: State, shape: Array) -> Array:
+        """How unsure the border detector was of each landmark. The search leaves this with its view."""
+        border = self.border
+        if border is None:
+            return np.ones(len(shape))
+        scene = scene_of(state.image, self.inside)
+        return state.image.cached(
+            "doubts", lambda: border.refine(state.template, scene, self.prior, shape, shape, 4.0)[3]
+        )

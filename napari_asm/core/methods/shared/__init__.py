@@ -1,0 +1,1 @@
+"""Features, learners and training data that several methods and stages use."""

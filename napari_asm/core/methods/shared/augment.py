@@ -1,0 +1,55 @@
+"""Bent and regraded copies of a training view, which stand in for the examples that the user did not outline."""
+
+import cv2
+import numpy as np
+
+from napari_asm.core.arrays import Array, to_complex
+from napari_asm.core.imaging.prepared_image import PreparedImage, transform
+from napari_asm.core.methods.shared.descriptors import Scene
+from napari_asm.core.methods.shared.inside_map import make_scene
+from napari_asm.core.methods.shared.kernels import sample_grids
+
+STRETCH = 0.07
+BEND = 0.035
+GAMMA = 0.3
+
+
+def on_black(image: PreparedImage) -> PreparedImage:
+    """The image with a black rim, so that views beyond its edge are black, as in a padded image."""
+    raw, rim = image.raw.copy(), max(1, min(image.shape) // 200)
+    raw[:rim] = raw[-rim:] = raw[:, :rim] = raw[:, -rim:] = min(raw.min(), 0)
+    return PreparedImage(raw, image.to_input, image.input_shape)
+
+
+def varied_view(
+    image: PreparedImage,
+    shape: Array,
+    matrix: Array,
+    size: tuple[int, int],
+    radius: float,
+    amount: float,
+    rng: np.random.Generator,
+) -> tuple[Scene, Array]:
+    """The scene of a view of `image`, stretched and bent by `amount` and regraded, and the complex shape in it."""
+    centre = transform(np.linalg.inv(matrix), shape).mean(axis=0)
+    stretch = np.eye(3)
+    stretch[:2, :2] += STRETCH * amount * rng.standard_normal((2, 2)) * [[1, 0.7], [0.7, 1]]
+    stretch[:2, 2] = centre - stretch[:2, :2] @ centre
+    points = to_complex(transform(np.linalg.inv(matrix @ stretch), shape))
+    knots = rng.standard_normal((2, int(1.5 * size[0] / radius) + 2, int(1.5 * size[1] / radius) + 2))
+    knots = (BEND * amount * radius * knots).astype(np.float32)
+    bend = np.array([cv2.resize(plane, size[::-1], interpolation=cv2.INTER_CUBIC) for plane in knots])
+    view = image.view(matrix @ stretch, size, bend)
+    gamma, gain = np.exp(rng.standard_normal(2) * (GAMMA, 0.1))
+    pixels = np.float32(gain) * cv2.pow(np.maximum(view.pixels, 0), float(gamma))
+    return make_scene(pixels, view.corners, None), _unbent(points, bend)
+
+
+def _unbent(points: Array, bend: Array) -> Array:
+    """The complex places p for which p + bend[p] are `points`."""
+    moved, offsets = points, np.empty((2, len(points), 1, 1), np.float32)
+    for _ in range(6):
+        for field, out in zip(bend, offsets, strict=True):
+            sample_grids(field, moved, moved, out)
+        moved = points - to_complex(offsets[..., 0, 0].T.astype(float))
+    return moved

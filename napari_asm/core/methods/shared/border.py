@@ -1,0 +1,146 @@
+"""Border refinement: a learned border detector along the normals, the minimum-cost path, then the shape prior."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from napari_asm.core.arrays import Array, from_complex, to_complex
+from napari_asm.core.methods.shared.descriptors import Scene
+from napari_asm.core.methods.shared.mlp import Network, train_network
+from napari_asm.core.methods.shared.prior import ShapePrior, spread_out
+from napari_asm.core.methods.shared.regressor import LabelledView, complex_noise
+from napari_asm.core.search.min_cost_path import min_cost_path
+from napari_asm.core.shapes.contours import normals
+from napari_asm.core.shapes.template import Template
+
+REACH = 6
+"""Candidate positions on either side of a landmark, one sample apart."""
+HALF, WIDE_HALF = 6, 15
+"""The half lengths of the strip that the detector sees sharply, and of the one that it sees blurred."""
+N_CODES = 24
+HIDDEN, STEPS, N_STRIPS = 128, 1500, 8000
+WIDTH = 0.6
+"""In samples, as are the next two: how near to the border a training position counts as on it."""
+PATH_SLACK = 2.0
+"""Positions about this near to the minimum-cost path still weigh in a landmark's target."""
+SLIDE = 6.0
+"""How freely the shape prior may move a landmark along the contour."""
+NOISE = 0.5
+"""The share of the spread of a landmark's likely positions that is taken as its target's error."""
+ALPHA = 0.7
+ALONG = np.kron(np.eye(3), np.full((3, 1), 1 / 3)).astype(np.float32)
+
+
+def inward(template: Template, shape: Array) -> Array:
+    """The complex unit normals of a complex shape."""
+    return to_complex(normals(template, from_complex(shape)))
+
+
+def strip_features(scene: Scene, centres: Array, steps: Array) -> Array:
+    """(n, 2 REACH + 1, n_features) for the positions along each complex step from each centre."""
+    length = 2 * (REACH + WIDE_HALF) + 1
+    raw = scene.grey.grids(centres[None], steps[None], (length, 9))[0]
+    bands = (raw.reshape(-1, 9) @ ALONG).reshape(-1, length, 3)
+    profile = bands @ np.full(3, 1 / 3, np.float32)
+    rough = np.abs(np.diff(raw, axis=2)) @ np.full(8, 1 / 8, np.float32)
+    near = slice(WIDE_HALF - HALF, length - WIDE_HALF + HALF)
+    count = 2 * REACH + 1
+    fine = sliding_window_view(bands[:, near], 2 * HALF + 1, axis=1).reshape(len(raw), count, -1)
+    pooled = (profile[:, :-2] + profile[:, 1:-1] + profile[:, 2:]) / 3
+    wide = sliding_window_view(pooled, 2 * WIDE_HALF - 1, axis=1)[..., ::4]
+    level = sliding_window_view(profile[:, near], 2 * HALF + 1, axis=1)
+    middle = level.mean(axis=-1, keepdims=True)
+    contrast = level.std(axis=-1, keepdims=True) + 0.5 * profile.std(axis=1)[:, None, None] + np.float32(0.01)
+    texture = sliding_window_view(rough[:, near], 2 * HALF + 1, axis=1)
+    parts = [(fine - middle) / contrast, np.tanh((wide - middle) / (2 * contrast)), np.sqrt(texture / contrast)]
+    parts.append(np.log(contrast))
+    if scene.inside is not None:
+        inside = scene.inside.grids(centres[None], steps[None], (length, 1))[0, ..., 0]
+        parts.append(sliding_window_view(inside, 2 * WIDE_HALF + 1, axis=1)[..., 3:-3:2])
+    return np.concatenate(parts, axis=-1)
+
+
+def place_codes(template: Template, mean: Array) -> Array:
+    """(n, k) soft memberships of stretches of contour, by which one detector tells the landmarks apart."""
+    facing = inward(template, mean)
+    places = mean + facing * 0.3 * mean.std()
+    centres = spread_out(places, N_CODES)
+    distances = (
+        np.abs(mean[:, None] - mean[centres]) ** 2 + np.abs(0.3 * mean.std() * (facing[:, None] - facing[centres])) ** 2
+    )
+    nearness = np.exp(-(distances - distances.min(axis=1, keepdims=True)) / (distances.min(axis=1).max() + 1e-9))
+    return (nearness / nearness.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class BorderDetector:
+    """Samples are `spacing` apart, as a fraction of the radius."""
+
+    network: Network
+    codes: Array
+    spacing: float
+
+    def log_odds(self, scene: Scene, landmarks: Array, centres: Array, steps: Array) -> Array:
+        """(len(landmarks), 2 REACH + 1): how much each position looks like the border there."""
+        features = strip_features(scene, centres, steps)
+        n_features = features.shape[-1]
+        product = (features.reshape(-1, n_features) @ self.network.hidden[:n_features]).reshape(*features.shape[:2], -1)
+        product += (self.codes[landmarks] @ self.network.hidden[n_features:])[:, None]
+        return self.network.finish(product)
+
+    def targets(
+        self, template: Template, scene: Scene, prior: ShapePrior, shape: Array, home: Array, slack: Array | float
+    ) -> tuple[Array, Array, Array]:
+        """For each landmark: its complex step along the normal, how many steps away the border is, and how surely.
+
+        The border is expected within `slack` steps of `home`. Loose points have a step of zero.
+        """
+        steps = inward(template, shape) * (abs(prior.pose(shape)[0][0]) * self.spacing * prior.radius)
+        on, offsets = np.flatnonzero(template.on_contour & (np.asarray(slack) > 0.15)), np.arange(-REACH, REACH + 1)
+        away = ((shape - home) * steps.conj()).real / np.maximum(np.abs(steps) ** 2, 1e-12)
+        costs = 0.5 * ((offsets + away[:, None]) / np.reshape(slack, (-1, 1))) ** 2
+        if len(on):
+            costs[on] += np.logaddexp(0, -self.log_odds(scene, on, shape[on], steps[on] + 1e-9 * (steps[on] == 0)))
+        for part, span in template.spans("closed", "open"):
+            path = offsets[min_cost_path(costs[span], ALPHA, part.kind == "closed")]
+            costs[span] += 0.5 * ((offsets - path[:, None]) / PATH_SLACK) ** 2
+        chances = np.exp(costs.min(axis=1, keepdims=True) - costs)
+        chances /= chances.sum(axis=1, keepdims=True)
+        mean = chances @ offsets
+        return steps, mean, np.sqrt(np.maximum(chances @ offsets**2 - mean**2, 0.01))
+
+    def refine(
+        self, template: Template, scene: Scene, prior: ShapePrior, shape: Array, home: Array, slack: Array | float
+    ) -> tuple[Array, Array, Array, Array]:
+        """The likeliest shape near the border's targets; then those targets, their steps, and how unsure each is."""
+        steps, moves, doubts = self.targets(template, scene, prior, shape, home, slack)
+        length, on, both = np.abs(steps).max() + 1e-9, steps != 0, np.tile(np.arange(len(shape)), 2)
+        across = np.where(on, steps / length, 1)
+        noise = np.concatenate([np.where(on, NOISE * doubts, 1e-3), np.where(on, SLIDE, 1e-3)]) * length
+        observed = np.concatenate([moves * on * length, np.zeros(len(shape))])
+        refined = prior.posterior(shape, both, np.concatenate([across, 1j * across]), observed, noise)
+        return np.where(on, refined, shape), shape + moves * steps, steps, np.hypot(moves, doubts)
+
+
+def train_border(
+    template: Template, prior: ShapePrior, truths: Sequence[LabelledView], spacing: float, rng: np.random.Generator
+) -> BorderDetector:
+    codes, each = place_codes(template, to_complex(prior.mean)), -(-N_STRIPS // len(truths))
+    features, labels = [], []
+    for truth in truths:
+        usable = np.flatnonzero(template.on_contour & truth.visible)
+        if not len(usable):
+            continue
+        landmarks = np.resize(rng.permutation(usable), each)
+        step = abs(prior.pose(truth.shape)[0][0]) * spacing * prior.radius
+        steps = step * inward(template, truth.shape)[landmarks] * (1 + 0.1 * complex_noise(rng, each))
+        off = rng.uniform(-REACH / 2, REACH / 2, each)
+        centres = truth.shape[landmarks] - steps * (off + 0.8j * rng.standard_normal(each))
+        own = strip_features(truth.scene, centres, steps)
+        place = np.broadcast_to(codes[landmarks, None], (*own.shape[:2], codes.shape[1]))
+        features.append(np.concatenate([own, place], axis=-1).reshape(each * own.shape[1], -1))
+        labels.append(np.exp(-0.5 * ((np.arange(-REACH, REACH + 1) - off[:, None]) / WIDTH) ** 2).ravel())
+    network = train_network(np.concatenate(features), np.concatenate(labels), HIDDEN, STEPS, rng)
+    return BorderDetector(network, codes, spacing)

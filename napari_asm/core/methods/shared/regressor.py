@@ -1,0 +1,123 @@
+"""One regression level: from patches around some landmarks to the move of every landmark."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_asm.core.arrays import Array, to_complex
+from napari_asm.core.methods.shared.descriptors import Scene
+from napari_asm.core.methods.shared.prior import ShapePrior, smooth_fields, spread_out
+from napari_asm.core.methods.shared.ridge import fit_ridge
+
+MAX_OUTPUTS = 96
+STRENGTH, LOCAL_STRENGTH = 2.5, 9.0
+TURN = 0.08
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledView:
+    """A training scene with its complex shape, the landmarks that were given, and the example it was made from."""
+
+    scene: Scene
+    shape: Array
+    visible: Array
+    example: int
+
+
+@dataclass(frozen=True, eq=False)
+class Regressor:
+    """Patches lie at landmarks `patches`. The output weighs `basis` (k, n).
+
+    The `spacing` of a patch's samples and the `noise` of the result are fractions of the radius.
+    """
+
+    patches: Array
+    spacing: float
+    noise: float
+    weights: Array
+    bias: Array
+    basis: Array
+
+    def move(self, scene: Scene, prior: ShapePrior, shapes: Array) -> Array:
+        """Where the complex shapes (n_shapes, n) should go."""
+        step = prior.pose(shapes)[0] * (self.spacing * prior.radius)
+        features = scene.describe(shapes[:, self.patches], step).reshape(len(shapes), -1)
+        return shapes + step * ((features @ self.weights + self.bias) @ self.basis.view(np.float32)).view(np.complex64)
+
+    def improve(self, scene: Scene, prior: ShapePrior, shapes: Array) -> Array:
+        return self.smoothed(prior, self.move(scene, prior, shapes))
+
+    def smoothed(self, prior: ShapePrior, shapes: Array) -> Array:
+        return prior.smoothed(shapes, self.noise)
+
+
+def complex_noise(rng: np.random.Generator, *size: int) -> Array:
+    return rng.standard_normal((*size, 2)).view(complex)[..., 0]
+
+
+def disturbed(prior: ShapePrior, truths: Array, spacing: float, rng: np.random.Generator) -> Array:
+    """A start for each complex shape in `truths`, off by about `spacing` of the radius in pose and in shape."""
+    count, mean, size = len(truths), to_complex(prior.mean), spacing * prior.radius
+    factor, shift = prior.pose(truths)
+    local = (truths - shift) / factor
+    far = np.sqrt((np.abs(local - mean) ** 2).mean(axis=1, keepdims=True)) + 1e-9
+    pulled = (mean - local) * np.minimum(rng.uniform(0, 2, (count, 1)) * size / far, 1)
+    fields = smooth_fields(mean, min(6 * spacing + 0.15, 1) * prior.radius)
+    bent = 0.6 * prior.draw(count, rng) + 0.5 * complex_noise(rng, count, len(fields)) @ fields
+    posed = 0.7 * complex_noise(rng, count, 1) + 0.5 * complex_noise(rng, count, 1) * mean / prior.radius
+    return truths + factor * (pulled + (bent + posed) * size * rng.uniform(0.2, 1.4, (count, 1)))
+
+
+def describe_starts(
+    prior: ShapePrior,
+    truths: Sequence[LabelledView],
+    starts: Array,
+    patches: Array,
+    spacing: float,
+    rng: np.random.Generator,
+) -> Array:
+    """The features of `starts`, an equal number per truth. Patches are turned and scaled a little, for variety."""
+    steps = prior.pose(starts)[0] * (spacing * prior.radius) * (1 + TURN * complex_noise(rng, len(starts), 1))
+    groups = zip(truths, np.split(starts[:, patches], len(truths)), np.split(steps, len(truths)), strict=True)
+    return np.concatenate([truth.scene.describe(centres, step) for truth, centres, step in groups])
+
+
+def train_regressor(
+    prior: ShapePrior,
+    truths: Sequence[LabelledView],
+    spacing: float,
+    n_patches: int,
+    n_starts: int,
+    local: float,
+    noise: float,
+    rng: np.random.Generator,
+) -> Regressor:
+    """`local` is the share of the regressors that see one patch each, and `noise` is in sample spacings."""
+    each, mean = -(-n_starts // len(truths)), to_complex(prior.mean)
+    goals = np.repeat([truth.shape for truth in truths], each, axis=0)
+    starts, patches = disturbed(prior, goals, spacing, rng), spread_out(mean, n_patches)
+    features = describe_starts(prior, truths, starts, patches, spacing, rng)
+    moves = ((goals - starts) / (prior.pose(starts)[0] * spacing * prior.radius)).astype(np.complex64).view(np.float32)
+    weights, bias = fit_ridge(features.reshape(len(starts), -1), moves, STRENGTH)
+    if local:
+        visible = np.repeat([truth.visible for truth in truths], each, axis=0)
+        near_weights, near_bias = _local_ridges(features, moves, mean, patches, visible)
+        weights, bias = weights + local * (near_weights - weights), bias + local * (near_bias - bias)
+    basis = np.ascontiguousarray(np.linalg.eigh(moves.T @ moves)[1][:, -MAX_OUTPUTS:].T)
+    return Regressor(patches, spacing, noise * spacing, weights @ basis.T, bias @ basis.T, basis.view(np.complex64))
+
+
+def _local_ridges(features: Array, moves: Array, mean: Array, patches: Array, visible: Array) -> tuple[Array, Array]:
+    """Each landmark's move from each patch near it by itself, which few examples suffice to learn."""
+    weights = np.zeros((*features.shape[1:], moves.shape[1]), np.float32)
+    bias = np.zeros(moves.shape[1], np.float32)
+    distances = np.abs(mean[patches, None] - mean) + 1e-6
+    shares = np.where(distances <= 2 * distances.min(axis=0), distances**-2, 0)
+    shares = np.repeat(shares / shares.sum(axis=0), 2, axis=1).astype(np.float32)
+    for patch, landmark in enumerate(patches):
+        outputs, seen = np.flatnonzero(shares[patch]), visible[:, landmark] | ~visible[:, landmark].any()
+        own_weights, own_bias = fit_ridge(features[seen, patch], moves[:, outputs][seen], LOCAL_STRENGTH)
+        weights[patch][:, outputs] = own_weights * shares[patch, outputs]
+        bias[outputs] += own_bias * shares[patch, outputs]
+    return weights.reshape(-1, moves.shape[1]), bias

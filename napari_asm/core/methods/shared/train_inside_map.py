@@ -1,0 +1,69 @@
+"""Learning the inside map, for objects whose border gradients alone do not show."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from napari_asm.core.arrays import Array, from_complex, to_complex
+from napari_asm.core.methods.shared.inside_map import InsideMap, draw_pixels
+from napari_asm.core.methods.shared.mlp import train_network
+from napari_asm.core.methods.shared.prior import ShapePrior, spread_out
+from napari_asm.core.methods.shared.regressor import LabelledView, complex_noise, describe_starts
+from napari_asm.core.methods.shared.ridge import fit_ridge
+from napari_asm.core.shapes.template import Template
+from napari_asm.core.threads import map_threads
+
+N_PIXELS = 120_000
+HIDDEN, STEPS = 32, 800
+WEIGHT = 1.5
+UNCLEAR = 0.65
+"""Where gradients leave less than this unexplained the map is not used: there it gains little, or misleads."""
+
+
+def unexplained(prior: ShapePrior, truths: Sequence[LabelledView], seed: int) -> float:
+    """The share of a shift that a small regression fails to undo, on examples that it was not trained on."""
+    rng, each, spacing = np.random.default_rng(seed), -(-400 // len(truths)), 0.06
+    shifts = complex_noise(rng, each * len(truths), 1)
+    starts = np.repeat([truth.shape for truth in truths], each, axis=0) + shifts * spacing * prior.radius
+    features = describe_starts(prior, truths, starts, spread_out(to_complex(prior.mean), 8), spacing, rng)
+    features, odd = features.reshape(len(starts), -1), np.repeat([truth.example % 2 == 1 for truth in truths], each)
+    errors = shifts.view(float).copy()
+    for held_out in (odd, ~odd):
+        weights, bias = fit_ridge(features[~held_out], shifts.view(float)[~held_out], 1.0)
+        errors[held_out] -= features[held_out] @ weights + bias
+    return float((errors**2).mean())
+
+
+def learn_inside(
+    template: Template, prior: ShapePrior, truths: Sequence[LabelledView], seed: int
+) -> tuple[InsideMap, list[InsideMap]] | None:
+    """The map for new images and one for each half of the examples, or None if gradients do as well."""
+    spans = [span for _, span in template.spans("closed")]
+    whole = [truth for truth in truths if all(truth.visible[span].mean() > 0.5 for span in spans)]
+    several = len({truth.example % 2 for truth in whole}) > 1
+    if not spans or not whole:
+        return None
+    if several and unexplained(prior, truths, seed) < UNCLEAR:
+        return None
+
+    def pixels(number: int) -> tuple[Array, Array, Array]:
+        truth, rng = whole[number], np.random.default_rng([seed, number])
+        polygons = [from_complex(truth.shape[span]) for span in spans]
+        features, labels, places = draw_pixels(truth.scene, polygons, prior.radius, N_PIXELS // len(whole), rng)
+        return features, labels, np.full(len(labels), truth.example % 2) if several else places > 0.5
+
+    drawn = zip(*map_threads(pixels, range(len(whole))), strict=True)
+    features, labels, halves = (np.concatenate(values) for values in drawn)
+
+    def fitted(left_out: int) -> InsideMap:
+        rows, rng = halves != left_out, np.random.default_rng([seed, left_out])
+        return InsideMap(
+            train_network(features[rows], labels[rows], HIDDEN, STEPS // (1 if left_out > 1 else 2), rng), WEIGHT
+        )
+
+    blind = list(map_threads(fitted, (0, 1)))
+    if not several:
+        right = [(blind[h].network.log_odds(features[halves == h]) > 0) == labels[halves == h] for h in (0, 1)]
+        if np.concatenate(right).mean() < 0.8:
+            return None
+    return fitted(2), blind

@@ -1,0 +1,1 @@
+"""What is outlined and what was drawn: templates, annotations, pins, and their geometry."""

@@ -1,0 +1,128 @@
+"""What the user drew on one case, and the landmarks that follow from it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from napari_asm.core.arrays import Array, as_points, present
+from napari_asm.core.errors import InputError
+from napari_asm.core.shapes.contours import arc_lengths, nearest_on_contour, points_at, signed_area
+from napari_asm.core.shapes.pins import Pin
+from napari_asm.core.shapes.template import FEWEST_LANDMARKS, Part, Template
+
+Origin = Literal["drawn", "imported", "corrected", "proposal"]
+
+
+def _no_points() -> Array:
+    return np.empty((0, 2))
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """One part of an annotation, finished or not.
+
+    `contour` is dense, with any start and direction. `fixed` holds the fixed landmarks placed so far, with NaN for
+    a skipped one. `landmarks`, if given, are used as they are for as long as the part's counts agree with them.
+    """
+
+    contour: Array = field(default_factory=_no_points)
+    fixed: Array = field(default_factory=_no_points)
+    landmarks: Array | None = None
+
+    @classmethod
+    def from_landmarks(cls, part: Part, landmarks: Array) -> "Outline":
+        contour = _no_points() if part.kind == "points" else landmarks[present(landmarks)]
+        return cls(contour, landmarks[list(part.fixed)], landmarks)
+
+    def sample(self, part: Part) -> Array:
+        """The part's landmarks. Raises `InputError`, saying why, if the outline is unfinished or out of order."""
+        kept = self.landmarks
+        counts_agree = kept is not None and len(kept) == part.n_landmarks
+        if kept is not None and counts_agree and np.array_equal(kept[list(part.fixed)], self.fixed, equal_nan=True):
+            return kept
+        skipped = len(self.fixed) == len(part.fixed) > 0 if kept is None else not present(kept).any()
+        if skipped and not len(self.contour) and not present(self.fixed).any():
+            return np.full((part.n_landmarks, 2), np.nan)
+        if part.kind != "points" and len(np.unique(self.contour, axis=0)) < FEWEST_LANDMARKS[part.kind]:
+            raise InputError(f"{part.name}: the contour is not drawn")
+        if len(self.fixed) != len(part.fixed):
+            raise InputError(f"{part.name}: {len(self.fixed)} of {len(part.fixed)} fixed landmarks are placed")
+        if part.kind == "points":
+            return self.fixed
+        landmarks = (_sample_closed if part.kind == "closed" else _sample_open)(part, self.contour, self.fixed)
+        landmarks[np.array(part.fixed, int)[~present(self.fixed)]] = np.nan
+        return landmarks
+
+
+@dataclass(frozen=True, eq=False)
+class Annotation:
+    """One observer's outlines by part name. One that began as a proposal keeps its confidence and its pins."""
+
+    outlines: Mapping[str, Outline] = field(default_factory=dict)
+    origin: Origin = "drawn"
+    confidence: float | None = None
+    pins: tuple[Pin, ...] = ()
+
+    @classmethod
+    def from_shape(
+        cls,
+        template: Template,
+        shape: Array,
+        origin: Origin = "imported",
+        confidence: float | None = None,
+        pins: tuple[Pin, ...] = (),
+    ) -> "Annotation":
+        shape = as_points(shape, "landmarks")
+        if len(shape) != template.n_landmarks:
+            raise InputError(f"{len(shape)} landmarks, but the template has {template.n_landmarks}")
+        outlines = {part.name: Outline.from_landmarks(part, shape[span]) for part, span in template.spans()}
+        return cls(outlines, origin, confidence, pins)
+
+    def shape(self, template: Template) -> Array:
+        """All landmarks. A part that the annotation leaves out is missing; an unfinished one raises `InputError`."""
+        shape = np.full((template.n_landmarks, 2), np.nan)
+        for part, span in template.spans():
+            if part.name in self.outlines:
+                shape[span] = self.outlines[part.name].sample(part)
+        return shape
+
+
+def _sample_closed(part: Part, contour: Array, fixed: Array) -> Array:
+    """Equidistant points between the visible fixed landmarks; with none, from the contour's top."""
+    visible = present(fixed)
+    indices, anchors = np.array(part.fixed, int)[visible], fixed[visible]
+    if not len(anchors):
+        indices, anchors = np.zeros(1, int), _top_of(contour)
+    length = arc_lengths(contour, closed=True)[-1]
+    for clockwise in (True, False) if part.clockwise is None else (part.clockwise,):
+        walked = contour if (signed_area(contour) > 0) == clockwise else contour[::-1]
+        along = nearest_on_contour(walked, anchors, closed=True)[1]
+        knots = np.append(np.mod(along - along[0], length), length)
+        if (np.diff(knots) > 0).all():
+            steps = np.mod(np.arange(part.n_landmarks) - indices[0], part.n_landmarks)
+            distances = np.interp(steps, np.append(indices - indices[0], part.n_landmarks), knots)
+            return points_at(walked, along[0] + distances, closed=True)
+    direction = {True: " clockwise", False: " anticlockwise", None: ""}[part.clockwise]
+    raise InputError(f"{part.name}: the fixed landmarks must follow the contour{direction} as {', '.join(part.names)}")
+
+
+def _top_of(contour: Array) -> Array:
+    """The contour's point nearest to one far above its middle, which does not depend on where drawing began."""
+    low, high = contour.min(axis=0), contour.max(axis=0)
+    return nearest_on_contour(contour, np.array([[low[0] - (high - low).max(), (low[1] + high[1]) / 2]]), closed=True)[
+        0
+    ]
+
+
+def _sample_open(part: Part, contour: Array, fixed: Array) -> Array:
+    """Equidistant points between the visible fixed landmarks; those beyond the outermost are missing."""
+    visible = present(fixed)
+    along = nearest_on_contour(contour, fixed[visible], closed=False)[1]
+    if len(along) < 2:
+        raise InputError(f"{part.name}: an open contour needs two visible fixed landmarks")
+    if not ((np.diff(along) > 0).all() or (np.diff(along) < 0).all()):
+        raise InputError(f"{part.name}: the fixed landmarks must follow the contour as {', '.join(part.names)}")
+    distances = np.interp(np.arange(part.n_landmarks), np.array(part.fixed)[visible], along, np.nan, np.nan)
+    return points_at(contour, distances, closed=False)

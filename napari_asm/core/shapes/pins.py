@@ -1,0 +1,89 @@
+"""Places where the user says the outline must be."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from napari_asm.core.arrays import Array, as_points, to_complex
+from napari_asm.core.errors import InputError
+from napari_asm.core.shapes.template import Template
+
+MET = 1e-3
+"""A pin within this many pixels of a landmark is on it."""
+
+
+@dataclass(frozen=True)
+class Pin:
+    """The contour passes through `position` (row, col); with `landmark`, a name or an index, that landmark is there.
+
+    `grabbed` is where on the contour a drag to `position` began. Without it, the nearest stretch is meant.
+    """
+
+    position: tuple[float, float]
+    landmark: str | int | None = None
+    grabbed: tuple[float, float] | None = field(default=None, compare=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "position", _place(self.position))
+        if self.grabbed is not None:
+            object.__setattr__(self, "grabbed", _place(self.grabbed))
+
+
+def _place(point: tuple[float, float]) -> tuple[float, float]:
+    row, col = as_points([point], "pin")[0].tolist()
+    if np.isnan(row):
+        raise InputError("pin: the position is not a number")
+    return row, col
+
+
+def released(pins: Sequence[Pin]) -> tuple[Pin, ...]:
+    """The pins for a shape that has followed them, on which the places grabbed mean nothing."""
+    return tuple(pin if pin.grabbed is None else replace(pin, grabbed=None) for pin in pins)
+
+
+def named_if_far(template: Template, shape: Array, pins: Sequence[Pin]) -> tuple[Pin, ...]:
+    """The pins, where one that was dragged up to another stretch names the landmark grabbed, unless another does."""
+    taken, result = {template.index(pin.landmark) for pin in pins if pin.landmark is not None}, list(pins)
+    for number, pin in enumerate(pins):
+        if pin.grabbed is None or pin.landmark is not None:
+            continue
+        held, nearest = (int(np.hypot(*(shape - place).T).argmin()) for place in (pin.grabbed, pin.position))
+        part, span = next((part, span) for part, span in template.spans() if held < span.stop)
+        steps = abs(nearest - held)
+        steps = min(steps, part.n_landmarks - steps) if part.kind == "closed" else steps
+        near = span.start <= nearest < span.stop and steps <= max(2, part.n_landmarks // 10)
+        if not near and held not in taken and np.hypot(*(shape[nearest] - pin.position)) >= MET:
+            result[number] = Pin(pin.position, template.landmark_names[held])
+            taken.add(held)
+    return tuple(result)
+
+
+@dataclass(frozen=True, eq=False)
+class Anchors:
+    """Pin number `pins[i]` has landmark `indices[i]` at `positions[i]`, and `named[i]` if the user chose it."""
+
+    pins: Array
+    indices: Array
+    positions: Array
+    named: Array
+
+    def __len__(self) -> int:
+        return len(self.indices)
+
+
+NO_ANCHORS = Anchors(np.empty(0, int), np.empty(0, int), np.empty((0, 2)), np.empty(0, bool))
+
+
+def anchor_pins(template: Template, shape: Array, pins: Sequence[Pin], positions: Array) -> Anchors:
+    """Give each pin, at `positions` in the frame of `shape`, a landmark of its own. The nearest pins choose first."""
+    named = {template.index(pin.landmark): n for n, pin in enumerate(pins) if pin.landmark is not None}
+    taken, distances = dict(named), np.abs(to_complex(positions)[:, None] - to_complex(shape))
+    for number in np.argsort(distances.min(axis=1), kind="stable").tolist():
+        if pins[number].landmark is None:
+            if len(taken) == template.n_landmarks:
+                raise InputError(f"there are more pins than the {template.n_landmarks} landmarks")
+            distances[number, list(taken)] = np.inf
+            taken[int(distances[number].argmin())] = number
+    numbers, indices = np.array(list(taken.values()), int), np.array(list(taken), int)
+    return Anchors(numbers, indices, positions[numbers], np.isin(indices, list(named)))

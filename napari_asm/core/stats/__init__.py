@@ -1,0 +1,1 @@
+"""Statistics of a set of shapes: alignment, modes of variation, outliers and tests."""

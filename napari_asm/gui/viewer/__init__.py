@@ -1,0 +1,1 @@
+"""napari's layers and mouse, as the editing controllers see them."""

@@ -1,0 +1,85 @@
+"""The layers that we lay over an image. They only show state, so the user may rename, reorder or delete them."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image, Layer
+
+from napari_asm.gui.viewer.planes import PLACEMENT, LayerPlane, placement
+
+OURS = "napari-asm overlay"
+
+
+class Overlays:
+    """Layers by role, made on demand and kept in register with the plane's image layer."""
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        self.viewer = viewer
+        self.layers: dict[str, Layer] = {}
+        self._plane: LayerPlane | None = None
+        self._aligning = False
+        self._pixel_width = 1.0
+
+    @property
+    def plane(self) -> LayerPlane:
+        assert self._plane is not None
+        return self._plane
+
+    @property
+    def screen_pixel(self) -> float:
+        """The width of a screen pixel in the image's pixels."""
+        return 1 / (self.viewer.scene.camera.zoom * self._pixel_width)
+
+    def attach(self, plane: LayerPlane) -> None:
+        if self._plane is None or plane.layer is not self._plane.layer:
+            self._watch(plane.layer)
+        if any(layer.ndim != plane.layer.ndim for layer in self.layers.values()):
+            self.remove()
+        self._plane = plane
+        self._align()
+
+    def get(self, role: str) -> Layer | None:
+        layer = self.layers.get(role)
+        return layer if layer is not None and layer in self.viewer.layers else None
+
+    def need(self, role: str, make: Callable[..., Layer]) -> Layer:
+        """The layer for `role`. If there is none, `make` is called with the arguments that place it."""
+        if (layer := self.get(role)) is None:
+            layer = self.layers[role] = make(name=role, metadata={OURS: True}, **placement(self.plane.layer))
+            active = self.viewer.layers.selection.active
+            self.viewer.add_layer(layer)
+            self.viewer.layers.selection.active = active
+            self._watch(layer)
+        return layer
+
+    def set_visible(self, visible: bool, *roles: str) -> None:
+        for layer in map(self.get, roles):
+            if layer is not None and layer.visible != visible:
+                layer.visible = visible
+
+    def remove(self) -> None:
+        for layer in map(self.get, list(self.layers)):
+            if layer is not None:
+                self.viewer.layers.remove(layer)
+        self.layers.clear()
+
+    def _watch(self, layer: Layer) -> None:
+        for name in PLACEMENT:
+            getattr(layer.events, name).connect(self._align)
+
+    def _align(self, event: Any = None) -> None:
+        if self._aligning or self._plane is None:
+            return
+        self._aligning = True
+        try:
+            self._pixel_width = float(np.sqrt(np.prod(self.plane.pixel_size)))
+            wanted = placement(self.plane.layer)
+            for layer in self.layers.values():
+                if not isinstance(layer, Image):  # the blurred image has coarser pixels, and is placed by its owner
+                    for name, value in placement(layer).items():
+                        if not np.array_equal(value, wanted[name]):
+                            setattr(layer, name, wanted[name])
+        finally:
+            self._aligning = False

@@ -1,0 +1,27 @@
+"""`.pts` as iBUG and menpo use it: pixels, counted from 1."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from napari_asm.core.ingest.raw_annotations import Specimen, Trace
+from napari_asm.core.shapes.template import Template
+from napari_asm.io.annotations.point_text import is_pts, read_pts, write_pts
+from napari_asm.io.annotations.records import AmbiguousFormat, OutlinedImage, ReadOptions, Record, each_case
+
+
+def recognises(path: Path, start: str) -> bool:
+    """Nothing marks this flavour, and taking it for the other would move every point."""
+    if is_pts(path, start):
+        raise AmbiguousFormat(
+            f"{path}: .pts comes in two flavours that look alike; give --format pts-ibug (pixels, from 1) "
+            "or --format pts-manchester (from 0, in mm if the image has a pixel size)"
+        )
+    return False
+
+
+def read(path: Path, options: ReadOptions) -> list[Record]:
+    return [Record.of(Specimen((Trace(read_pts(path) - 1),)))]
+
+
+def write(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> list[Path]:
+    return [write_pts(folder, case.name, case.shape + 1) for _, case in each_case(images)]

@@ -1,0 +1,1 @@
+"""Text and tables as users save them."""

@@ -1,0 +1,1 @@
+"""Shape analysis: measurements, modes of variation and groups."""

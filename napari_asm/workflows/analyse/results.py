@@ -1,0 +1,123 @@
+"""The result of a shape analysis, and the tables made of it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from napari_asm.core.arrays import Array
+from napari_asm.core.shape_model import ShapeModel
+from napari_asm.core.shapes.template import Template
+from napari_asm.core.stats.model_quality import Quality
+from napari_asm.core.stats.shape_space import ShapeSpace
+
+Row = dict[str, object]
+NO_GROUP = "(none)"
+VARIANCE_IN_TABLE = 0.99
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A case that looks mislabelled."""
+
+    case: str
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    """The shapes of a project. `names`, `groups`, `facts`, `visible` and the space's arrays have one entry a case.
+
+    `group_by` is the attribute that the groups come from, if any. `facts` holds each case's origin and measurements.
+    """
+
+    template: Template
+    names: Sequence[str]
+    group_by: str | None
+    groups: Sequence[str]
+    facts: Sequence[Row]
+    visible: Array
+    space: ShapeSpace
+    quality: Quality
+    suspects: Sequence[Suspect]
+
+    @property
+    def shape_model(self) -> ShapeModel:
+        return self.space.model
+
+    @property
+    def scores(self) -> Array:
+        """(n_cases, n_modes)."""
+        return self.space.scores
+
+    @property
+    def shares(self) -> Array:
+        """The part of the variance that each mode explains."""
+        return self.shape_model.variances / max(self.shape_model.total_variance, 1e-300)
+
+    def n_modes_for(self, share: float) -> int:
+        """How many modes explain that part of the variance."""
+        return min(int(np.searchsorted(np.cumsum(self.shares), share)) + 1, self.shape_model.n_modes)
+
+    def members(self) -> dict[str, list[int]]:
+        """Each group's cases, as indices, by group name."""
+        members: dict[str, list[int]] = {group: [] for group in sorted(set(self.groups))}
+        for index, group in enumerate(self.groups):
+            members[group].append(index)
+        return members
+
+    def group_means(self) -> dict[str, Array]:
+        """Each group's mean shape in Procrustes coordinates."""
+        return {group: self.space.coordinates[cases].mean(axis=0) for group, cases in self.members().items()}
+
+    def rows(self) -> list[Row]:
+        """Per case: its group, its measurements, its scores on the modes that explain 99 %, and what looks wrong."""
+        reasons = {suspect.case: suspect.reason for suspect in self.suspects}
+        scores = self.scores[:, : self.n_modes_for(VARIANCE_IN_TABLE)].tolist()
+        return [
+            {"case": name}
+            | ({"group": group} if self.group_by else {})
+            | facts
+            | {f"mode_{mode}": score for mode, score in enumerate(own, 1)}
+            | {"suspect": reasons.get(name)}
+            for name, group, facts, own in zip(self.names, self.groups, self.facts, scores, strict=True)
+        ]
+
+    def coordinate_rows(self) -> Iterator[Row]:
+        """Per case, its Procrustes coordinates. A missing landmark's estimate is left out."""
+        given, columns = np.where(self.visible[..., None], self.space.coordinates, np.nan), self._coordinate_columns()
+        for name, shape in zip(self.names, given, strict=True):
+            yield {"case": name, **dict(zip(columns, shape[:, ::-1].ravel().tolist(), strict=True))}
+
+    def group_rows(self) -> Iterator[Row]:
+        """Per group, its mean shape."""
+        members, columns = self.members(), self._coordinate_columns()
+        for group, mean in self.group_means().items():
+            values = dict(zip(columns, mean[:, ::-1].ravel().tolist(), strict=True))
+            yield {"group": group, "n_cases": len(members[group]), **values}
+
+    def mode_rows(self) -> Iterator[Row]:
+        """Per mode, its variance and the quality of the model that ends with it."""
+        for mode, compactness in enumerate(self.quality.compactness):
+            yield {
+                "mode": mode + 1,
+                "variance": self.shape_model.variances[mode],
+                "share": self.shares[mode],
+                "compactness": compactness,
+                "generalisation": self.quality.generalisation[mode],
+                "specificity": self.quality.specificity[mode],
+            }
+
+    def summary(self) -> str:
+        """A few lines for a person."""
+        n_modes = self.n_modes_for(0.95)
+        modes = f"{n_modes} of {self.shape_model.n_modes} modes explain 95 % of the variance in shape."
+        lines = [f"{len(self.names)} cases. " + (modes if n_modes else "All have the same shape.")]
+        if self.group_by:
+            sizes = ", ".join(f"{group} ({len(cases)})" for group, cases in self.members().items())
+            lines.append(f"By {self.group_by}: {sizes}.")
+        lines += [f"Check {suspect.case}: {suspect.reason}." for suspect in self.suspects]
+        return "\n".join(lines if self.suspects else [*lines, "No case looks mislabelled."])
+
+    def _coordinate_columns(self) -> list[str]:
+        return [f"{name}_{axis}" for name in self.template.landmark_names for axis in "xy"]

@@ -1,0 +1,76 @@
+"""What an import did."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from napari_asm.io.project.store import Project
+
+Outcome = Literal["imported", "held", "unchanged", "kept", "skipped", "empty"]
+LISTED = 15
+HEADINGS: dict[Outcome, str] = {
+    "held": "Held as proposals, which do not train until you accept them in the workbench or give --accept-all",
+    "kept": "Not imported, as the case has an annotation; give --replace or another --observer",
+    "skipped": "Skipped",
+    "empty": "Images without an annotation, added as empty cases",
+}
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What became of one specimen, file or image, and why."""
+
+    outcome: Outcome
+    case: str = ""
+    source: str = ""
+    remarks: tuple[str, ...] = ()
+
+    @classmethod
+    def skipped(cls, source: Path, reason: object, case: str = "") -> "Entry":
+        return cls("skipped", case, str(source), (str(reason).removeprefix(f"{source}: "),))
+
+    def line(self) -> str:
+        place = f"{self.case} ({self.source})" if self.case and self.source else self.case or self.source
+        return f"{place}: {'; '.join(self.remarks)}" if self.remarks else place
+
+
+@dataclass(frozen=True, eq=False)
+class ImportSummary:
+    """`table` lists all the entries; `text` only the first of each kind."""
+
+    project: Project
+    entries: Sequence[Entry]
+    contact_sheet: Path | None = None
+    table: Path | None = None
+
+    @property
+    def n_imported(self) -> int:
+        """The annotations that were saved, whether accepted or held."""
+        return len(self.having("imported")) + len(self.having("held"))
+
+    def having(self, outcome: Outcome) -> list[Entry]:
+        return [entry for entry in self.entries if entry.outcome == outcome]
+
+    def text(self) -> str:
+        return "\n".join(self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        counts = Counter(entry.outcome for entry in self.entries)
+        before = f", and {counts['unchanged']} were there already" if counts["unchanged"] else ""
+        yield f"Imported {self.n_imported} annotations into {self.project.path}{before}."
+        yield f"  Cases: {len(self.project)}"
+        for part in self.project.template.parts if self.project.template else ():
+            yield f"  Part {part.name}: {part.kind}, {part.n_landmarks} landmarks, {len(part.fixed)} fixed"
+        sections = {heading: self.having(outcome) for outcome, heading in HEADINGS.items()}
+        sections["Tidied"] = [entry for entry in self.having("imported") if entry.remarks]
+        for heading, entries in sections.items():
+            if entries:
+                yield f"{heading} ({len(entries)}):"
+                yield from (f"  {entry.line()}" for entry in entries[:LISTED])
+                yield from [f"  and {len(entries) - LISTED} more"] * (len(entries) > LISTED)
+        if self.table:
+            yield f"Every pairing is listed in {self.table}"
+        if self.contact_sheet:
+            yield f"Check the overlays in {self.contact_sheet}"

@@ -1,0 +1,145 @@
+import json
+import pickle
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+
+from napari_asm.core.errors import InputError
+from napari_asm.core.shapes.annotation import Annotation
+from napari_asm.core.shapes.pins import Pin
+from napari_asm.core.shapes.template import Part, Template
+from napari_asm.io.project import store as project_module
+from napari_asm.io.project.case import Case
+from napari_asm.io.project.store import create_project, open_project
+
+TEMPLATE = Template((Part("wing", "points", 2),))
+PIXELS = np.arange(200, dtype=np.uint16).reshape(2, 10, 10)
+
+
+def make(folder, ids=("a", "b")):
+    project = create_project(folder, TEMPLATE)
+    image = project.store_image(PIXELS, "stack")
+    project.add_cases(Case(case_id, image, (number % 2,)) for number, case_id in enumerate(ids))
+    return project
+
+
+def marked(case, value, status="accepted", origin="drawn"):
+    return case.annotated(Annotation.from_shape(TEMPLATE, [[value, 1], [2, 3]], origin, 0.25), status)
+
+
+def value_of(project, case_id="a"):
+    return project.case(case_id).annotation.shape(TEMPLATE)[0, 0]
+
+
+@pytest.fixture
+def project(tmp_path):
+    return make(tmp_path / "project é")
+
+
+@given(ids=st.lists(st.text(max_size=80), min_size=1, max_size=3, unique=True), row=st.floats(-1e6, 1e6))
+def test_any_names_and_coordinates_come_back_exactly_from_inside_the_folder(tmp_path_factory, ids, row):
+    root = tmp_path_factory.mktemp("names")
+    project, shape = make(root / "p", ids), np.array([[row, 0.1], [np.nan, np.nan]])
+    annotation = Annotation.from_shape(TEMPLATE, shape, "corrected", 0.5, (Pin((row, 0.1), "wing/1"),))
+    for case_id in ids:
+        project.save_case(project.case(case_id).annotated(annotation, "proposed"))
+    for case in open_project(root / "p").cases():
+        assert_array_equal(case.annotation.shape(TEMPLATE), shape)
+        assert case.annotation.pins == annotation.pins
+    assert set(project.summaries()) == set(ids) and [path.name for path in root.iterdir()] == ["p"]
+
+
+def test_a_moved_project_finds_its_images_and_is_not_recreated(project, tmp_path):
+    case = project.case("b")
+    moved = open_project(shutil.move(project.path, tmp_path / "elsewhere"))
+    assert_array_equal(moved.load_plane(case), PIXELS[1])
+    for action in (lambda: project.save_case(marked(case, 1)), lambda: project.case("a")):
+        with pytest.raises(InputError, match="no longer there"):
+            action()
+    assert not project.path.exists()
+
+
+def test_a_missing_or_changed_image_is_named_and_can_be_relinked(project, tmp_path):
+    path = project.image_path(project.case("a"))
+    (tmp_path / "away").mkdir()
+    path.rename(tmp_path / "away" / "renamed.tif")
+    with pytest.raises(InputError, match="is missing"):
+        project.load_plane(project.case("a"))
+    path.write_bytes(b"other")
+    with pytest.raises(InputError, match="has changed"):
+        project.load_plane(project.case("a"))
+    assert project.relink(tmp_path / "away") == 2
+    assert_array_equal(project.load_plane(project.case("a")), PIXELS[0])
+
+
+@pytest.mark.parametrize(("origin", "n_kept"), [("drawn", 1), ("proposal", 0)])
+def test_a_stale_save_keeps_what_a_person_saved_meanwhile(project, origin, n_kept):
+    stale, other = project.case("a"), open_project(project.path)
+    other.save_case(marked(other.case("a"), 5, "proposed", origin))
+    assert project.save_if_unchanged(marked(stale, 6)) is None and value_of(project) == 5
+    project.save_case(marked(stale, 7))
+    assert value_of(other) == 7
+    assert len(list(project.path.glob("conflicts/*"))) == n_kept
+
+
+def test_windows_adding_cases_at_once_lose_none(project):
+    image = project.case("a").image
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda n: open_project(project.path).add_cases([Case(f"n{n}", image, (0,))]), range(12)))
+    project.reload()
+    assert len(project) == 14
+
+
+def test_adding_is_all_or_nothing(project):
+    new = marked(replace(project.case("a"), id="c"), 1)
+    with pytest.raises(InputError, match="already a case 'b'"):
+        project.add_cases([new, project.case("b")])
+    assert open_project(project.path).case_ids == ["a", "b"] and not project.summaries()
+
+
+def test_opening_reads_one_file_and_summaries_only_what_changed(project, monkeypatch):
+    for case in project.cases():
+        project.save_case(marked(case, 1))
+    read, real = [], project_module.read_record
+    monkeypatch.setattr(project_module, "read_record", lambda path, kind: read.append(path.name) or real(path, kind))
+    again = open_project(project.path)
+    assert read == ["project.json"]
+    again.summaries()
+    project.save_case(marked(project.case("b"), 2, "proposed", "proposal"))
+    read.clear()
+    summaries = again.summaries()
+    assert len(read) == 1
+    assert [(s.status, s.confidence, s.untouched) for s in (summaries["a"], summaries["b"])] == [
+        ("accepted", 0.25, False),
+        ("proposed", 0.25, True),
+    ]
+
+
+def test_a_damaged_case_is_named_and_never_overwritten(project):
+    project.save_case(marked(project.case("b"), 1))
+    case = project.save_case(marked(project.case("a"), 1))
+    [path] = project.path.glob("cases/a-*")
+    path.write_text(path.read_text()[:50])
+    for action in (lambda: project.case("a"), lambda: project.save_case(case)):
+        with pytest.raises(InputError, match=f"{path.name}: damaged"):
+            action()
+    assert list(project.summaries()) == ["b"] and len(path.read_text()) == 50
+
+
+def test_a_newer_format_and_an_existing_project_are_refused(project):
+    with pytest.raises(InputError, match="already a project"):
+        create_project(project.path)
+    index = project.path / "project.json"
+    index.write_text(json.dumps(json.loads(index.read_text()) | {"version": 99}))
+    with pytest.raises(InputError, match="newer napari-asm"):
+        open_project(project.path)
+
+
+def test_a_project_goes_to_a_worker_as_its_path(project):
+    assert pickle.loads(pickle.dumps(project)).case_ids == ["a", "b"]
