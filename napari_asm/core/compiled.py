@@ -1,37 +1,40 @@
 """Compiling loops with numba, and keeping the result on disk where that is possible."""
 
+import inspect
+import uuid
 from collections.abc import Callable
-from contextlib import suppress
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numba
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """Like `numba.njit(cache=True, nogil=True, **options)`, but quicker to load, and it works without a cache."""
+    """The decorator `numba.njit(cache=True, nogil=True, **options)`, which also works with nowhere to cache."""
 
     def decorate(function: Callable[..., Any]) -> Any:
-        kernel = numba.njit(nogil=True, **options)(function)
-        with suppress(RuntimeError):  # neither the package's folder nor the user's cache folder is writable
-            kernel._cache = _Cache(function)
-        return kernel
+        config: Any = numba.config
+        locators = config.CACHE_LOCATOR_CLASSES
+        if not locators and not _is_writable(Path(inspect.getfile(function)).parent / "__pycache__"):
+            config.CACHE_LOCATOR_CLASSES = "UserProvidedCacheLocator,UserWideCacheLocator"
+        try:
+            return numba.njit(cache=True, nogil=True, **options)(function)
+        except RuntimeError:  # the user's cache folder is not writable either
+            return numba.njit(nogil=True, **options)(function)
+        finally:
+            config.CACHE_LOCATOR_CLASSES = locators
 
     return decorate
 
 
-class _Cache(FunctionCache):
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        """Numba's own first imports its whole compiler and SciPy, which takes longer than most commands' work."""
-        rtsys.initialize(context)
-        try:
-            return self._load_overload(signature, context)
-        except Exception:  # a damaged file, which compiling will replace
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, signature: Any, result: Any) -> None:
-        with suppress(OSError):  # a full disk only costs the next run its time
-            super().save_overload(signature, result)
+@cache
+def _is_writable(folder: Path) -> bool:
+    """Whether a file can be made there. numba asks `tempfile`, which on Windows tries forever if it cannot."""
+    try:
+        folder.mkdir(exist_ok=True)
+        (probe := folder / uuid.uuid4().hex).touch(exist_ok=False)
+        probe.unlink()
+    except OSError:
+        return False
+    return True

@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import lru_cache
@@ -15,6 +15,12 @@ from threadpoolctl import ThreadpoolController
 T = TypeVar("T")
 R = TypeVar("R")
 
+ONE_THREAD_ENVIRONMENT = dict.fromkeys(
+    ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OPENCV_FOR_THREADS_NUM"),
+    "1",
+)
+"""What keeps the libraries of a process of our own to one thread each. Apple's Accelerate obeys nothing else."""
+
 
 def n_cores() -> int:
     """The cores that this process may use."""
@@ -23,18 +29,20 @@ def n_cores() -> int:
 
 @lru_cache(maxsize=1)
 def _libraries(has_scipy: bool) -> ThreadpoolController:
-    """Looking for the loaded libraries is slow, so it is done again only once SciPy has brought its own."""
+    """The loaded libraries. Looking for them is slow, so it is done again only once SciPy has brought its own."""
     return ThreadpoolController()
 
 
 class _SerialBlas:
-    """Within this context BLAS uses one thread. It may be entered from several threads at once.
+    """A context within which BLAS uses one thread. Any threads may enter it; the last to leave lifts the limit.
 
-    Its own threads make our small products many times slower whenever anything else is running.
+    BLAS's own threads make our small products many times slower whenever anything else is running.
     """
 
     def __init__(self) -> None:
-        self._lock, self._users, self._limits = threading.Lock(), 0, ExitStack()
+        self._lock = threading.Lock()
+        self._users = 0
+        self._limits = ExitStack()
         self._limited: ThreadpoolController | None = None
 
     def __enter__(self) -> None:
@@ -55,7 +63,7 @@ class _SerialBlas:
 serial_blas = _SerialBlas()
 
 
-def map_threads(function: Callable[[T], R], items: Iterable[T], n_threads: int | None = None) -> Iterator[R]:
+def map_threads(function: Callable[[T], R], items: Iterable[T], n_threads: int | None = None) -> Generator[R]:
     """Like `map`, in order, on a pool. Few items are in flight, so memory is bounded and stopping is prompt."""
     n_threads = n_threads or n_cores()
     pending: deque[Future[R]] = deque()

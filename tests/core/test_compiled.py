@@ -3,35 +3,29 @@ import subprocess
 import sys
 
 KERNEL = """
-import sys
-import numpy as np
+import numba
 from napari_asm.core.compiled import compiled
 
 @compiled()
-def total(n):
-    values = np.zeros(n, np.int64)
-    for number in range(n):
-        values[0] += number
-    return values[0]
+def double(n):
+    return 2 * n
 
-print(total(5), len(total.stats.cache_hits), "scipy.linalg" in sys.modules)
+print(double(5), len(double.stats.cache_hits), repr(numba.config.CACHE_LOCATOR_CLASSES))
 """
 
 
-def run(folder, **environment):
+def run(folder, user_folder):
+    """The kernel's result, its cache hits and numba's setting, where the module's own folder takes no cache."""
     (folder / "kernel.py").write_text(KERNEL)
-    environment = os.environ | {"NUMBA_CACHE_DIR": str(folder / "cache")} | environment
+    (folder / "__pycache__").write_text("a file, so that no folder can be made here")
+    environment = os.environ | dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"), str(user_folder))
     return subprocess.check_output([sys.executable, folder / "kernel.py"], env=environment, text=True).split()
 
 
-def test_the_second_run_loads_without_the_compiler_and_a_damaged_cache_heals(tmp_path):
-    assert run(tmp_path)[:2] == ["10", "0"]
-    next(tmp_path.rglob("*.nbi")).write_bytes(b"cut sho")
-    assert run(tmp_path)[:2] == ["10", "0"]
-    assert run(tmp_path) == ["10", "1", "False"]
+def test_a_read_only_installation_caches_in_the_users_folder(tmp_path):
+    assert run(tmp_path, tmp_path / "user") == ["10", "0", "''"]
+    assert run(tmp_path, tmp_path / "user") == ["10", "1", "''"]
 
 
 def test_it_runs_with_nowhere_to_cache(tmp_path):
-    (tmp_path / "__pycache__").write_text("a file, so that no folder can be made here")
-    nowhere = dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_CACHE_HOME", "HOME"), str(tmp_path / "__pycache__" / "no"))
-    assert run(tmp_path, **nowhere)[:2] == ["10", "0"]
+    assert run(tmp_path, tmp_path / "__pycache__" / "no") == ["10", "0", "''"]

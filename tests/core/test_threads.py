@@ -1,13 +1,15 @@
+import sys
+from contextlib import ExitStack
 from itertools import count, islice
 
-import numpy  # noqa: F401
+import scipy.linalg  # noqa: F401
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from napari_asm.core.threads import map_threads, serial_blas
 
 
 def blas_threads():
-    return [library["num_threads"] for library in threadpool_info() if "numpy" in library["filepath"]]
+    return [library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"]
 
 
 def test_results_come_in_order_and_an_endless_input_is_not_read_ahead():
@@ -16,11 +18,14 @@ def test_results_come_in_order_and_an_endless_input_is_not_read_ahead():
     assert next(numbers) < 12
 
 
-def test_blas_is_restored_by_the_last_to_leave():
+def test_blas_is_restored_by_the_last_to_leave_in_any_order():
     with threadpool_limits(2):
         before = blas_threads()
-        with serial_blas:
-            with serial_blas:
-                pass
-            assert blas_threads() == [1] * len(before)
+        assert set(before) == {2} or sys.platform == "darwin"  # Accelerate cannot be asked
+        fit, batch = ExitStack(), ExitStack()
+        fit.enter_context(serial_blas)
+        batch.enter_context(serial_blas)
+        fit.close()
+        assert blas_threads() == [1] * len(before)
+        batch.close()
         assert blas_threads() == before
