@@ -65,7 +65,7 @@ def run(arguments: Sequence[str]) -> int:
     except (KeyboardInterrupt, Cancelled):
         return _fail("Interrupted. Everything saved so far is whole.", INTERRUPTED)
     except InputError as error:
-        return _fail(f"Error: {error}")
+        return _fail(f"Error: {error}" + (f" ({flag(error.option)})" if error.option else ""))
     except OSError as error:
         return _fail(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
     except MemoryError:
@@ -79,6 +79,11 @@ def main() -> None:
     status = run(sys.argv[1:])
     gc.freeze()  # searching the libraries' objects for garbage at exit is a tenth of a short run
     sys.exit(status)
+
+
+def flag(option: str) -> str:
+    """The command line's spelling of a keyword of the API."""
+    return "--" + option.replace("_", "-")
 
 
 def _fail(message: str, status: int = 1) -> int:

@@ -2,7 +2,23 @@
 
 
 class InputError(ValueError):
-    """Something the user gave cannot be used. The message names the file or case, and the cause."""
+    """Something the user gave cannot be used.
+
+    Parameters
+    ----------
+    message : str
+        Names the file or case, and the cause.
+    option : str, optional
+        The keyword that settles it, such as "pixel_size". The command line shows its flag.
+    """
+
+    def __init__(self, message: str = "", option: str | None = None) -> None:
+        super().__init__(message)
+        self.option = option
+
+    def about(self, subject: object) -> "InputError":
+        """The same error with `subject`, a file or a case, named first unless it is already."""
+        return self if str(self).startswith(str(subject)) else InputError(f"{subject}: {self}", self.option)
 
 
 class Cancelled(Exception):

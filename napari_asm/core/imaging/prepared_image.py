@@ -1,6 +1,6 @@
 """An image made ready for a search, and what has been computed from it."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeVar
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from napari_asm.core.arrays import Array, PixelSize
 from napari_asm.core.errors import InputError
+from napari_asm.core.imaging.direction import to_standard
 from napari_asm.core.limits import MAX_PLANE_PIXELS
 
 T = TypeVar("T")
@@ -18,8 +19,8 @@ SMALLEST_SIDE = 8
 
 
 def transform(matrix: Array, points: Array) -> Array:
-    """(..., 2) points through a 3 x 3 affine matrix on (row, col, 1)."""
-    return points @ matrix[:2, :2].T + matrix[:2, 2]
+    """(..., n) points through an (n + 1) x (n + 1) affine matrix."""
+    return points @ matrix[:-1, :-1].T + matrix[:-1, -1]
 
 
 def affine(factor: complex, shift: complex) -> Array:
@@ -51,7 +52,7 @@ class PreparedImage:
 
     raw: Array
     to_input: Array
-    input_shape: tuple[int, int]
+    input_shape: tuple[int, ...]
     _cache: dict[Hashable, Any] = field(default_factory=dict, repr=False)
 
     @property
@@ -70,7 +71,7 @@ class PreparedImage:
     @property
     def pixel_width(self) -> float:
         """The width of one of these pixels in the input's pixels."""
-        return float(np.sqrt(abs(np.linalg.det(self.to_input[:2, :2]))))
+        return float(abs(np.linalg.det(self.to_input)) ** (1 / len(self.input_shape)))
 
     @cached_property
     def is_flat(self) -> bool:
@@ -114,17 +115,18 @@ class PreparedImage:
         return PreparedImage(pixels, self.to_input @ matrix, self.input_shape)
 
 
-def as_pixel_size(pixel_size: float | PixelSize | None) -> PixelSize | None:
-    """One number or a (row, col) pair as a checked pair."""
+def as_pixel_size(pixel_size: float | Sequence[float] | None, ndim: int = 2) -> PixelSize | None:
+    """One number, or one for each of `ndim` axes, as a checked tuple."""
     if pixel_size is None:
         return None
     try:
         sizes = np.ravel(np.asarray(pixel_size, float))
     except (TypeError, ValueError):
         sizes = np.empty(0)
-    if len(sizes) not in (1, 2) or not (np.isfinite(sizes) & (sizes > 0)).all() or sizes.max() > 50 * sizes.min():
-        raise InputError(f"the pixel size must be one positive number or two of similar size, not {pixel_size!r}")
-    return float(sizes[0]), float(sizes[-1])
+    if len(sizes) not in (1, ndim) or not (np.isfinite(sizes) & (sizes > 0)).all() or sizes.max() > 50 * sizes.min():
+        count = "two" if ndim == 2 else "three (z, y, x)"
+        raise InputError(f"the pixel size must be one positive number or {count} of similar size, not {pixel_size!r}")
+    return tuple(np.broadcast_to(sizes, ndim).tolist())
 
 
 def to_grey(image: ArrayLike) -> Array:
@@ -152,13 +154,21 @@ def to_grey(image: ArrayLike) -> Array:
     return array
 
 
-def prepare(image: ArrayLike | PreparedImage, pixel_size: float | PixelSize | None = None) -> PreparedImage:
-    """The image in grey on square pixels, stretched along its coarser axis if need be."""
+def squaring(pixel_size: PixelSize | None) -> Array:
+    """The matrix from square pixels, as fine as the finer axis, to pixels of this size."""
+    rows, cols = pixel_size or (1.0, 1.0)
+    return scaling(min(rows, cols) / rows, min(rows, cols) / cols)
+
+
+def prepare(
+    image: ArrayLike | PreparedImage, pixel_size: float | PixelSize | None = None, direction: str | None = None
+) -> PreparedImage:
+    """The image in grey, in its standard direction, on square pixels: stretched along its coarser axis if need be."""
     if isinstance(image, PreparedImage):
         return image
-    grey, size = to_grey(image), as_pixel_size(pixel_size) or (1.0, 1.0)
-    rows, cols = grey.shape
-    new_rows, new_cols = round(rows * size[0] / min(size)), round(cols * size[1] / min(size))
-    if (new_rows, new_cols) != (rows, cols):
-        grey = cv2.resize(grey.astype(np.float32), (new_cols, new_rows), interpolation=cv2.INTER_LINEAR)
-    return PreparedImage(grey, scaling(rows / new_rows, cols / new_cols), (rows, cols))
+    given, turn = to_grey(image), to_standard(direction)
+    grey = np.ascontiguousarray(turn.of_pixels(given))
+    matrix = squaring(turn.of_sizes(as_pixel_size(pixel_size) or (1.0, 1.0)))
+    if not np.array_equal(matrix, np.eye(3)):
+        grey = cv2.resize(grey.astype(np.float32), None, fx=1 / matrix[1, 1], fy=1 / matrix[0, 0])
+    return PreparedImage(grey, turn.to_source(given.shape) @ matrix, given.shape)

@@ -9,6 +9,7 @@ import numpy as np
 from napari_asm.core.arrays import Array, PixelSize, as_points
 from napari_asm.core.errors import InputError
 from napari_asm.core.limits import MAX_CONTOUR_VERTICES
+from napari_asm.core.shapes.annotation import Origin
 from napari_asm.core.shapes.template import Kind
 
 
@@ -17,7 +18,8 @@ class Trace:
     """One contour or list of points in (row, col), with NaN for a missing point.
 
     `name` is empty and `kind` None if the file does not give them. `fixed` are indices into `points`, and `names`
-    are theirs. The vertices of a `dense` trace carry no correspondence.
+    are theirs. The vertices of a `dense` trace carry no correspondence. In a volume the points are (z, y, x), and a
+    trace of the kind "surface" has `voxels` in their place.
     """
 
     points: Array
@@ -26,18 +28,20 @@ class Trace:
     fixed: tuple[int, ...] = ()
     names: tuple[str, ...] = ()
     dense: bool = False
+    voxels: Any = None
 
     def __post_init__(self) -> None:
         if len(self.points) > MAX_CONTOUR_VERTICES:
             raise InputError(f"{len(self.points):,} points in one part; the limit is {MAX_CONTOUR_VERTICES:,}")
-        object.__setattr__(self, "points", as_points(self.points, self.name or "points"))
+        object.__setattr__(self, "points", as_points(self.points, self.name or "points", None))
 
 
 @dataclass(frozen=True, eq=False)
 class Specimen:
     """The traces of one object, and what else its file says. `plane` is None if the file does not know it.
 
-    `notes` say what was tidied. `doubts` are reasons for a person to look before the specimen trains.
+    `notes` say what was tidied. `doubts` are reasons for a person to look before the specimen trains. `id` is what
+    its file calls it. `origin` and `confidence` are given by files that we wrote: "proposal" is a model's own output.
     """
 
     traces: tuple[Trace, ...]
@@ -48,6 +52,9 @@ class Specimen:
     attributes: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
+    id: str = ""
+    origin: Origin = "imported"
+    confidence: float | None = None
 
     @classmethod
     def joined(cls, pieces: Sequence["Specimen"]) -> "Specimen":
@@ -60,4 +67,4 @@ class Specimen:
 
     @property
     def points(self) -> Array:
-        return np.concatenate([np.empty((0, 2)), *(trace.points for trace in self.traces)])
+        return np.concatenate([trace.points for trace in self.traces if len(trace.points)] or [np.empty((0, 2))])

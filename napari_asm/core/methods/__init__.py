@@ -38,6 +38,7 @@ class Method:
     settings_name: str
     trainer_name: str
     whole: bool = False
+    ndim: int = 2
 
     @property
     def settings(self) -> type[Settings]:
@@ -54,8 +55,13 @@ METHODS = {
         "methods.classic.settings:OptimalFeatureSettings", "methods.classic.train:train_optimal_features"
     ),
     "profiles": Method("methods.classic.settings:ProfileSettings", "methods.classic.train:train_profiles"),
+    "surface": Method(
+        "methods.surface.settings:SurfaceSettings", "methods.surface.train:train_surface", whole=True, ndim=3
+    ),
 }
 DEFAULT_METHOD = "cascade"
+VOLUME_METHOD = "surface"
+"""What the default is for a 3-D template."""
 
 
 def make_settings(method: str, values: Mapping[str, Any]) -> Settings:
@@ -77,11 +83,15 @@ def train_model(
     method: str = DEFAULT_METHOD,
     settings: Mapping[str, Any] | None = None,
     progress: Progress = silent,
+    on_model: Callable[[Model], object] | None = None,
 ) -> Model:
-    """Train `method` on `data`."""
+    """Train `method` on `data`. `on_model` is given a first model, before any learning from unlabelled images."""
     from napari_asm.core.methods.wrap_method import train_wrapped
 
+    method = VOLUME_METHOD if method == DEFAULT_METHOD and data.ndim == 3 else method
     checked = make_settings(method, settings or {})
+    if METHODS[method].ndim != data.ndim:
+        raise InputError(f"method {method} is for {METHODS[method].ndim}-D shapes, and these are {data.ndim}-D")
     trainer = METHODS[method].trainer
     import_module("scipy.linalg")  # now, so that its copy of BLAS is limited too
     with serial_blas:
@@ -90,4 +100,8 @@ def train_model(
         else:
             shape_model, stages = train_wrapped(trainer, data, checked, progress)
     progress("Trained", 1.0)
-    return Model(data.template, shape_model, stages, method, checked.model_dump(mode="json"), len(data))
+    values, several = checked.model_dump(mode="json"), any(example.siblings for example in data.examples)
+    model = Model(data.template, shape_model, stages, method, values, len(data), data.direction, several=several)
+    if on_model:
+        on_model(model)
+    return model

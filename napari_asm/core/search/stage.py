@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Protocol
 
+import numpy as np
+
 from napari_asm.core.arrays import Array, PixelSize
 from napari_asm.core.imaging.prepared_image import PreparedImage
 from napari_asm.core.shape_model import ShapeModel
@@ -19,15 +21,15 @@ REVIEW_BELOW = 0.5
 class Click:
     """A start: the object is about here, at (row, col)."""
 
-    position: tuple[float, float]
+    position: tuple[float, ...]
 
 
 @dataclass(frozen=True)
 class Box:
     """A start: the object about fills the box with these two opposite (row, col) corners."""
 
-    corner: tuple[float, float]
-    opposite: tuple[float, float]
+    corner: tuple[float, ...]
+    opposite: tuple[float, ...]
 
 
 Start = Click | Box | Pose | Array
@@ -56,6 +58,7 @@ class State:
     blur: float = 0.0
     confidence: float = 0.0
     errors: Array | None = None
+    reasons: tuple[str, ...] = ()
 
 
 class Stage(Protocol):
@@ -102,13 +105,25 @@ class Fit:
         return self.state.pins
 
     @property
-    def image_shape(self) -> tuple[int, int]:
+    def image_shape(self) -> tuple[int, ...]:
         return self.state.source.input_shape
 
     @property
     def status(self) -> str:
         """`ok`, or `review` if a person should look at it."""
         return "ok" if self.confidence >= REVIEW_BELOW else "review"
+
+    @property
+    def reasons(self) -> tuple[str, ...]:
+        """Why a person should look at it; none if it is `ok`."""
+        return () if self.status == "ok" else self.state.reasons or ("it is unlike the examples",)
+
+    @property
+    def surfaces(self) -> dict[str, tuple[Array, Array]]:
+        """Each surface's (n, 3) vertices in (z, y, x) and (m, 3) faces, by its part's name."""
+        return {
+            part.name: (self.landmarks[span], np.array(part.faces)) for part, span in self.template.spans("surface")
+        }
 
     def labels(self) -> Array:
         """A label image of the input's size, with part i as label i + 1."""

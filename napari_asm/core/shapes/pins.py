@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from napari_asm.core.arrays import Array, as_points, to_complex
+from napari_asm.core.arrays import Array, as_points
 from napari_asm.core.errors import InputError
 from napari_asm.core.shapes.template import Template
 
@@ -20,9 +20,9 @@ class Pin:
     `grabbed` is where on the contour a drag to `position` began. Without it, the nearest stretch is meant.
     """
 
-    position: tuple[float, float]
+    position: tuple[float, ...]
     landmark: str | int | None = None
-    grabbed: tuple[float, float] | None = field(default=None, compare=False, kw_only=True)
+    grabbed: tuple[float, ...] | None = field(default=None, compare=False, kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "position", _place(self.position))
@@ -30,11 +30,11 @@ class Pin:
             object.__setattr__(self, "grabbed", _place(self.grabbed))
 
 
-def _place(point: tuple[float, float]) -> tuple[float, float]:
-    row, col = as_points([point], "pin")[0].tolist()
-    if np.isnan(row):
+def _place(point: tuple[float, ...]) -> tuple[float, ...]:
+    place = as_points([point], "pin", None)
+    if not len(place) or np.isnan(place).any():
         raise InputError("pin: the position is not a number")
-    return row, col
+    return tuple(place[0].tolist())
 
 
 def released(pins: Sequence[Pin]) -> tuple[Pin, ...]:
@@ -78,7 +78,7 @@ NO_ANCHORS = Anchors(np.empty(0, int), np.empty(0, int), np.empty((0, 2)), np.em
 def anchor_pins(template: Template, shape: Array, pins: Sequence[Pin], positions: Array) -> Anchors:
     """Give each pin, at `positions` in the frame of `shape`, a landmark of its own. The nearest pins choose first."""
     named = {template.index(pin.landmark): n for n, pin in enumerate(pins) if pin.landmark is not None}
-    taken, distances = dict(named), np.abs(to_complex(positions)[:, None] - to_complex(shape))
+    taken, distances = dict(named), np.linalg.norm(positions[:, None] - shape, axis=-1)
     for number in np.argsort(distances.min(axis=1), kind="stable").tolist():
         if pins[number].landmark is None:
             if len(taken) == template.n_landmarks:

@@ -21,7 +21,7 @@ from napari_asm.io.files import PathLike, check_file, explained, write_atomic
 from napari_asm.io.model.types import STORED_TYPES
 
 FORMAT = "napari-asm model"
-VERSION = 1
+VERSION = 2
 _NAMES = {f"napari_asm.core.{place}": name for name, place in STORED_TYPES.items()}
 
 
@@ -66,7 +66,10 @@ def read_model(file: io.BufferedIOBase, name: str) -> Model:
     """Read a model from an open file; `name` is for messages."""
     try:
         with zipfile.ZipFile(file) as archive:
-            model = _decode(_read_header(archive)["model"], archive, set(), 0)
+            header = _read_header(archive)
+            if header["version"] == 1:
+                header["model"]["fields"]["reorients"] = False
+            model = _decode(header["model"], archive, set(), 0)
         _check_agreement(model)
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
@@ -97,7 +100,7 @@ def _read_header(archive: zipfile.ZipFile) -> dict[str, Any]:
 def _check_agreement(model: object) -> None:
     if not isinstance(model, Model):
         raise ValueError("it holds no model")
-    shapes, points = model.shape_model, (model.template.n_landmarks, 2)
+    shapes, points = model.shape_model, (model.template.n_landmarks, model.ndim)
     if (shapes.mean.shape, shapes.modes.shape) != (points, (shapes.n_modes, *points)):
         raise ValueError("its template and shape model do not agree")
     if not all(hasattr(stage, "run") for stage in model.stages):

@@ -3,21 +3,17 @@
 The names and the fields are the format. A class can move freely; changing a field needs a migration.
 """
 
+from napari_asm.core.methods import classic, surface
+
 STORED_TYPES = {
+    **classic.STORED_TYPES,
+    **surface.STORED_TYPES,
     "model": "search.model:Model",
     "template": "shapes.template:Template",
     "part": "shapes.template:Part",
+    "measurement": "shapes.measurements:Measurement",
     "pose": "stats.alignment:Pose",
     "shape-model": "shape_model:ShapeModel",
-    "canvas": "methods.classic.canvas:Canvas",
-    "frame": "methods.classic.canvas:PlaceOnCanvas",
-    "level": "methods.classic.search:Level",
-    "search-rules": "methods.classic.search:SearchRules",
-    "gaussians": "methods.classic.mahalanobis:Gaussians",
-    "profile-model": "methods.classic.profiles:ProfileModel",
-    "feature-bank": "methods.classic.optimal_features.features:FeatureBank",
-    "classifiers": "methods.classic.optimal_features.classifiers:Classifiers",
-    "strongest-edge": "methods.classic.profiles:StrongestEdge",
     "shape-prior": "methods.shared.prior:ShapePrior",
     "network": "methods.shared.mlp:Network",
     "inside-map": "methods.shared.inside_map:InsideMap",
