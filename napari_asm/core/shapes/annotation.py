@@ -6,11 +6,12 @@ from typing import Literal
 
 import numpy as np
 
-from napari_asm.core.arrays import Array, as_points, present
+from napari_asm.core.arrays import Array, present
 from napari_asm.core.errors import InputError
 from napari_asm.core.shapes.contours import arc_lengths, nearest_on_contour, points_at, signed_area
 from napari_asm.core.shapes.pins import Pin
 from napari_asm.core.shapes.template import FEWEST_LANDMARKS, Part, Template
+from napari_asm.core.shapes.voxels import Voxels
 
 Origin = Literal["drawn", "imported", "corrected", "proposal"]
 
@@ -25,45 +26,67 @@ class Outline:
 
     `contour` is dense, with any start and direction. `fixed` holds the fixed landmarks placed so far, with NaN for
     a skipped one. `landmarks`, if given, are used as they are for as long as the part's counts agree with them.
+    A surface has no contour: `voxels` is its true mask, and `sections` the planar (n, 3) contours drawn of it.
     """
 
     contour: Array = field(default_factory=_no_points)
     fixed: Array = field(default_factory=_no_points)
     landmarks: Array | None = None
+    voxels: Voxels | None = None
+    sections: tuple[Array, ...] = ()
 
     @classmethod
     def from_landmarks(cls, part: Part, landmarks: Array) -> "Outline":
-        contour = _no_points() if part.kind == "points" else landmarks[present(landmarks)]
+        """The outline that is just these landmarks."""
+        contour = landmarks[present(landmarks)] if part.is_contour else landmarks[:0]
         return cls(contour, landmarks[list(part.fixed)], landmarks)
 
-    def sample(self, part: Part) -> Array:
+    def sample(self, part: Part, ndim: int = 2) -> Array:
         """The part's landmarks. Raises `InputError`, saying why, if the outline is unfinished or out of order."""
         kept = self.landmarks
-        counts_agree = kept is not None and len(kept) == part.n_landmarks
-        if kept is not None and counts_agree and np.array_equal(kept[list(part.fixed)], self.fixed, equal_nan=True):
-            return kept
+        if kept is not None and len(kept) == part.n_landmarks:
+            fixed = kept[list(part.fixed)]
+            if np.array_equal(fixed.ravel(), self.fixed.ravel(), equal_nan=True):
+                return kept
         skipped = len(self.fixed) == len(part.fixed) > 0 if kept is None else not present(kept).any()
         if skipped and not len(self.contour) and not present(self.fixed).any():
-            return np.full((part.n_landmarks, 2), np.nan)
-        if part.kind != "points" and len(np.unique(self.contour, axis=0)) < FEWEST_LANDMARKS[part.kind]:
+            return np.full((part.n_landmarks, ndim), np.nan)
+        if part.is_surface:
+            raise InputError(f"{part.name}: the surface is not finished")
+        if part.is_contour and len(np.unique(self.contour, axis=0)) < FEWEST_LANDMARKS[part.kind]:
             raise InputError(f"{part.name}: the contour is not drawn")
         if len(self.fixed) != len(part.fixed):
             raise InputError(f"{part.name}: {len(self.fixed)} of {len(part.fixed)} fixed landmarks are placed")
-        if part.kind == "points":
+        if part.is_loose:
             return self.fixed
-        landmarks = (_sample_closed if part.kind == "closed" else _sample_open)(part, self.contour, self.fixed)
+        landmarks = (_sample_closed if part.is_closed else _sample_open)(part, self.contour, self.fixed)
         landmarks[np.array(part.fixed, int)[~present(self.fixed)]] = np.nan
         return landmarks
 
 
 @dataclass(frozen=True, eq=False)
 class Annotation:
-    """One observer's outlines by part name. One that began as a proposal keeps its confidence and its pins."""
+    """One observer's outlines of one case.
+
+    Parameters
+    ----------
+    outlines : mapping of str to Outline
+        By part name.
+    origin : {"drawn", "imported", "corrected", "proposal"}
+        Who made it; a proposal is a model's own output.
+    confidence : float, optional
+        That of the fit that it began as.
+    pins : tuple of Pin
+        The pins that it was corrected with.
+    reasons : tuple of str
+        Why that fit was marked for review.
+    """
 
     outlines: Mapping[str, Outline] = field(default_factory=dict)
     origin: Origin = "drawn"
     confidence: float | None = None
     pins: tuple[Pin, ...] = ()
+    reasons: tuple[str, ...] = ()
 
     @classmethod
     def from_shape(
@@ -73,19 +96,54 @@ class Annotation:
         origin: Origin = "imported",
         confidence: float | None = None,
         pins: tuple[Pin, ...] = (),
+        reasons: tuple[str, ...] = (),
     ) -> "Annotation":
-        shape = as_points(shape, "landmarks")
-        if len(shape) != template.n_landmarks:
-            raise InputError(f"{len(shape)} landmarks, but the template has {template.n_landmarks}")
+        """Make the annotation that is just these landmarks.
+
+        Parameters
+        ----------
+        template : Template
+            What the landmarks are of.
+        shape : (n_landmarks, ndim) array
+            NaN where a landmark is missing.
+        origin, confidence, pins, reasons
+            As for `Annotation`.
+
+        Returns
+        -------
+        Annotation
+
+        Raises
+        ------
+        InputError
+            If the shape is not one of that template.
+        """
+        shape = template.as_shape(shape)
         outlines = {part.name: Outline.from_landmarks(part, shape[span]) for part, span in template.spans()}
-        return cls(outlines, origin, confidence, pins)
+        return cls(outlines, origin, confidence, pins, reasons)
 
     def shape(self, template: Template) -> Array:
-        """All landmarks. A part that the annotation leaves out is missing; an unfinished one raises `InputError`."""
-        shape = np.full((template.n_landmarks, 2), np.nan)
+        """Sample all landmarks.
+
+        Parameters
+        ----------
+        template : Template
+            The parts, and how many landmarks each has.
+
+        Returns
+        -------
+        (n_landmarks, ndim) array
+            NaN for a skipped landmark, and for a part that the annotation leaves out.
+
+        Raises
+        ------
+        InputError
+            If a part is unfinished or out of order.
+        """
+        shape = np.full((template.n_landmarks, template.ndim), np.nan)
         for part, span in template.spans():
             if part.name in self.outlines:
-                shape[span] = self.outlines[part.name].sample(part)
+                shape[span] = self.outlines[part.name].sample(part, template.ndim)
         return shape
 
 
@@ -111,9 +169,8 @@ def _sample_closed(part: Part, contour: Array, fixed: Array) -> Array:
 def _top_of(contour: Array) -> Array:
     """The contour's point nearest to one far above its middle, which does not depend on where drawing began."""
     low, high = contour.min(axis=0), contour.max(axis=0)
-    return nearest_on_contour(contour, np.array([[low[0] - (high - low).max(), (low[1] + high[1]) / 2]]), closed=True)[
-        0
-    ]
+    above = np.array([[low[0] - (high - low).max(), (low[1] + high[1]) / 2]])
+    return nearest_on_contour(contour, above, closed=True)[0]
 
 
 def _sample_open(part: Part, contour: Array, fixed: Array) -> Array:

@@ -1,9 +1,10 @@
 """Geometry of polylines in (row, col)."""
 
+from typing import Any
+
 import numpy as np
 
 from napari_asm.core.arrays import Array, to_complex
-from napari_asm.core.shapes.template import Template
 
 
 def signed_area(polygon: Array) -> float:
@@ -19,7 +20,7 @@ def path_of(contour: Array, closed: bool) -> Array:
 
 def arc_lengths(contour: Array, closed: bool) -> Array:
     """The distance walked to each vertex of `path_of`; the last is the whole length."""
-    return np.concatenate([[0.0], np.cumsum(np.hypot(*np.diff(path_of(contour, closed), axis=0).T))])
+    return np.concatenate([[0.0], np.cumsum(np.hypot.reduce(np.diff(path_of(contour, closed), axis=0), axis=1))])
 
 
 def points_at(contour: Array, distances: Array, closed: bool) -> Array:
@@ -27,7 +28,7 @@ def points_at(contour: Array, distances: Array, closed: bool) -> Array:
     path, arc = path_of(contour, closed), arc_lengths(contour, closed)
     if closed and arc[-1] > 0:
         distances = np.mod(distances, arc[-1])
-    return np.stack([np.interp(distances, arc, path[:, axis]) for axis in (0, 1)], axis=-1)
+    return np.stack([np.interp(distances, arc, column) for column in path.T], axis=-1)
 
 
 def resample(contour: Array, n_points: int, closed: bool) -> Array:
@@ -53,16 +54,5 @@ def nearest_on_contour(contour: Array, points: Array, closed: bool) -> tuple[Arr
     return path[edge] + fraction[:, None] * edges[edge], arc[edge] + fraction * np.diff(arc)[edge]
 
 
-def normals(template: Template, shape: Array) -> Array:
-    """Unit normals (van Ginneken 2002, section II-B): the chord between the two neighbours, turned a quarter.
-
-    They point inward on a closed part, whatever its winding, and to the right of the direction of travel on an open
-    one. A loose point, or a landmark whose neighbours coincide, gets the zero vector.
-    """
-    before, after = template.neighbours
-    chord = shape[after] - shape[before]
-    turned = chord[:, ::-1] * (1, -1) / np.maximum(np.hypot(chord[:, :1], chord[:, 1:]), 1e-12)
-    for _, span in template.spans("closed"):
-        if signed_area(shape[span]) < 0:
-            turned[span] *= -1
-    return turned
+def normals(template: Any, shape: Array) -> Array:
+    return template.normals(shape)
