@@ -47,7 +47,7 @@ def is_pts(path: Path, start: str) -> bool:
 
 def read_pts(path: Path) -> Array:
     """The points of a `.pts` file as (y, x): in braces under `n_points:`, or in the old form after a bare count."""
-    text = re.sub(r"(//|#).*", "", read_text(path, errors="replace"))
+    text = re.sub(r"(//|#).*", "", read_text(path))
     count = _COUNT.search(text) or re.match(r"\s*+(\d++)[ \t]*\n", text)
     if count is None:
         raise InputError("has no line n_points:")

@@ -1,9 +1,11 @@
 """A user's table of cases: a row a case or image, with its subject, pixel size and any other columns."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from pathlib import Path, PureWindowsPath
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 
@@ -11,63 +13,153 @@ from napari_asm.core.arrays import PixelSize
 from napari_asm.core.errors import InputError
 from napari_asm.core.imaging.prepared_image import as_pixel_size
 from napari_asm.io.files import PathLike
-from napari_asm.io.names import image_stem
-from napari_asm.io.tables.read import Table, column_key, fold, read_table
+from napari_asm.io.tables.matching import CaseNames, rows_of_cases
+from napari_asm.io.tables.read import Table, column_key, read_table
+from napari_asm.io.tables.text import fold
 
-NAME_COLUMNS = ("case", "caseid", "image", "imageid", "imagename", "file", "filename", "id", "name", "specimen")
+NAME_COLUMNS = (
+    "case",
+    "caseid",
+    "image",
+    "imageid",
+    "imagename",
+    "file",
+    "filename",
+    "id",
+    "name",
+    "specimen",
+    "specimenid",
+)
+MOST_LISTED = 20
+"""How many of the names left over a message shows."""
 SUBJECT_COLUMNS = ("subject", "subjectid", "patient", "patientid", "individual", "animal")
 _SIZE_COLUMN = re.compile(
-    r"(?:pixel(?:size|spacing|(?P<axis>width|height))?|spacing)(?:in)?(?P<unit>nm|um|\u03bcm|mm|cm|m)?"
+    r"(?:(?:pixel|voxel)(?:size|spacing|(?P<axis>width|height|depth))?|spacing)(?:in)?(?P<unit>nm|um|\u03bcm|mm|cm|m)?"
     r"|(?P<per>nm|um|\u03bcm|mm|cm|m)per(?:pixel|px)"
 )
 
 
+class _Case(Protocol):
+    """A dataclass with the facts of a case."""
+
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+
+C = TypeVar("C", bound=_Case)
+
+
 @dataclass(frozen=True)
 class CaseFacts:
+    """What one row says of a case. `pixel_size` is (height, width) in `unit`, and `slice_spacing` a volume's third."""
+
     subject: str | None = None
     pixel_size: PixelSize | None = None
     unit: str | None = None
     attributes: Mapping[str, str] = field(default_factory=dict)
+    slice_spacing: float | None = None
+
+    def apply(self, case: C) -> C:
+        """A copy of a case, or of other facts, with what these give, and its own where they are silent."""
+        old: Any = case
+        changes = {"subject": self.subject or old.subject, "attributes": {**old.attributes, **self.attributes}}
+        if self.pixel_size and isinstance(case, CaseFacts):
+            changes |= {"pixel_size": self.pixel_size, "unit": self.unit, "slice_spacing": self.slice_spacing}
+        elif self.pixel_size:
+            changes |= {"pixel_size": self._size_for(old), "unit": self.unit}
+        return replace(case, **changes)
+
+    def _size_for(self, case: Any) -> tuple[float, ...] | None:
+        if not getattr(case, "volume", False):
+            return self.pixel_size
+        if self.slice_spacing is None:
+            raise InputError(f"{case.id}: is a volume, so its row needs a pixel_depth beside the pixel size")
+        return self.slice_spacing, *(self.pixel_size or ())
+
+
+@dataclass(frozen=True)
+class Matching:
+    """The facts by case id, the ids of the cases that have no row, and the names of the rows that have no case."""
+
+    facts: Mapping[str, CaseFacts]
+    cases_left: Sequence[str]
+    rows_left: Sequence[str]
+
+    def apply(self, case: C) -> C:
+        """The case with its row's facts, if it has one."""
+        own: Any = case
+        return self.facts[own.id].apply(case) if own.id in self.facts else case
+
+    @property
+    def notes(self) -> list[str]:
+        """A line for the cases and one for the rows left over, where there are any."""
+        left = {"cases have no row": self.cases_left, "rows name no case": self.rows_left}
+        return [f"{len(names)} {what}: {_listed(names)}" for what, names in left.items() if names]
 
 
 @dataclass(frozen=True)
 class CaseTable:
-    """The rows by the name in their first column, as it is written."""
+    """A table's rows by the name that each gives its case, as it is written."""
 
+    path: Path
     rows: Mapping[str, CaseFacts]
-    _names: Mapping[str, str]
+
+    def match(self, cases: Iterable[Any]) -> Matching:
+        """Give the rows to cases, which are `CaseInfo`s or `CaseNames`. Pass all at once: namesakes compete.
+
+        Raises `InputError` if no row names a case, or one fits two images.
+        """
+        names = [case if isinstance(case, CaseNames) else _names_of(case) for case in cases]
+        try:
+            found = rows_of_cases(list(self.rows), names)
+        except InputError as error:
+            raise InputError(f"{self.path}: {error}") from None
+        facts: dict[str, CaseFacts] = {}
+        for case, rows in zip(names, found, strict=True):
+            for row in rows:
+                facts[case.id] = self.rows[row].apply(facts.get(case.id, CaseFacts()))
+        cases_left, used = [case.id for case in names if case.id not in facts], set(chain.from_iterable(found))
+        if names and not facts:
+            rows_named = _listed(list(self.rows))
+            raise InputError(f"{self.path}: names none of the cases ({_listed(cases_left)}); its rows are {rows_named}")
+        return Matching(facts, cases_left, [row for row in self.rows if row not in used])
 
     def name_of(self, *names: str) -> str | None:
-        """The row for the first of these names that has one. Letter case, folders and suffix need not agree."""
-        keys = (key for form in (0, 1, 2) for name in names for key in _keys(name)[form : form + 1])
-        return next((self._names[key] for key in keys if key in self._names), None)
+        """To be removed: use `match`."""
+        rows = (rows_of_cases(list(self.rows), [CaseNames(name, name, name)])[0] for name in names)
+        return next((own[0] for own in rows if own), None)
 
     def find(self, *names: str) -> CaseFacts | None:
+        """To be removed: use `match`."""
         name = self.name_of(*names)
         return None if name is None else self.rows[name]
 
 
 def read_case_table(path: PathLike) -> CaseTable:
+    """A CSV or workbook of cases. Of several columns of names, the first that tells all rows apart is taken."""
     table = read_table(Path(path), lambda keys: sum(map(bool, keys)) > 1 and any(key in NAME_COLUMNS for key in keys))
     if table is None:
         raise InputError(f"{path}: has no header with a column named case, image, file or id, and another beside it")
-    column = table.find(*NAME_COLUMNS)
-    rows: dict[str, CaseFacts] = {}
-    for line, name, facts in zip(table.lines, table.texts(column), read_facts(table, [column]), strict=True):
-        if not name:
-            raise InputError(f"{path}: line {line} names no case")
-        if rows.setdefault(name, facts) != facts:
-            raise InputError(f"{path}: line {line} gives {name!r} again, with other values")
-    claims: dict[str, list[str]] = {}
-    for name in rows:
-        for key in dict.fromkeys(_keys(name)):
-            claims.setdefault(key, []).append(name)
-    shared = {key: names[0] for key, names in claims.items() if len(names) == 1}
-    return CaseTable(rows, shared | {_keys(name)[0]: name for name in rows})
+    if not table.rows:
+        raise InputError(f"{path}: has no row under its header")
+    refusals = []
+    for column in (table.find(key) for key in NAME_COLUMNS if key in table.keys):
+        rows: dict[str, CaseFacts] = {}
+        for line, name, facts in zip(table.lines, table.texts(column), read_facts(table, [column]), strict=True):
+            if not name or rows.setdefault(name, facts) != facts:
+                refusals.append(
+                    f"line {line} " + (f"gives {name!r} again, with other values" if name else "names no case")
+                )
+                break
+        else:
+            return CaseTable(Path(path), rows)
+    raise InputError(f"{path}: {refusals[0]}")
 
 
 def read_facts(table: Table, used: Sequence[int | None]) -> list[CaseFacts]:
-    """Each row's facts. Columns that are not `used` and have no meaning here become attributes."""
+    """Each row's facts. Columns that are not `used` and have no meaning here become attributes.
+
+    A subject that is spelled in several letter cases gets its first spelling throughout.
+    """
     subject, unit = table.find(*SUBJECT_COLUMNS), table.find("unit", "units")
     sizes = {i: found for i, title in enumerate(table.titles) if (found := _SIZE_COLUMN.fullmatch(column_key(title)))}
     by_axis = {found["axis"]: index for index, found in sizes.items()}
@@ -76,23 +168,28 @@ def read_facts(table: Table, used: Sequence[int | None]) -> list[CaseFacts]:
         raise InputError(f"{table.path}: several columns give the pixel size; keep one, or a width and a height")
     named_unit = (named_units.pop() or "").replace("\u03bc", "u") if sizes else ""
     values = table.numbers([by_axis.get(axis, by_axis.get(None)) for axis in ("height", "width")])
+    depths = table.numbers([by_axis.get("depth")])[:, 0]
     taken = {*used, subject, unit, *sizes}
     others = {title: table.texts(index) for index, title in enumerate(table.titles) if title and index not in taken}
-    facts = []
+    facts, spellings = [], dict[str, str]()
     for row, (who, own_unit) in enumerate(zip(table.texts(subject), table.texts(unit), strict=True)):
         try:
             size = None if np.isnan(values[row]).all() else as_pixel_size(tuple(values[row].tolist()))
+            depth = None if np.isnan(depths[row]) else as_pixel_size(float(depths[row]))[0]
         except InputError as error:
             raise InputError(f"{table.path}: line {table.lines[row]}: {error}") from None
         if size and not (named_unit or own_unit):
             raise InputError(f"{table.path}: the pixel size has no unit; add a column unit, or name it pixel_size_mm")
         attributes = {title: cells[row] for title, cells in others.items() if cells[row]}
-        facts.append(CaseFacts(who or None, size, (named_unit or own_unit) if size else None, attributes))
+        who = spellings.setdefault(fold(who), who)
+        facts.append(CaseFacts(who or None, size, (named_unit or own_unit) if size else None, attributes, depth))
     return facts
 
 
-def _keys(name: str) -> tuple[str, str, str]:
-    """The name whole, without its suffix, and without its folders too; a spreadsheet drops leading zeros."""
-    path = PureWindowsPath(fold(name))
-    stem = image_stem(path)
-    return path.as_posix(), (path.parent / stem).as_posix(), (stem.lstrip("0") or "0") if stem.isdigit() else stem
+def _names_of(case: Any) -> CaseNames:
+    name = getattr(case, "image_name", "") or case.id
+    return CaseNames(case.id, name, case.image.absolute, getattr(case, "specimen_id", None))
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:MOST_LISTED]) + (f" and {len(names) - MOST_LISTED} more" if names[MOST_LISTED:] else "")

@@ -1,4 +1,4 @@
-"""Reading text and tables as users save them: any common separator, decimal commas, titles and empty rows."""
+"""Reading tables as users save them: any common separator, decimal commas, titles and empty rows."""
 
 import csv
 import io
@@ -7,6 +7,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -14,11 +15,13 @@ import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
-from napari_asm.io.files import read_limited
+from napari_asm.io.tables.text import fold, read_text
+from napari_asm.io.tables.workbook import is_workbook, read_sheets
 from napari_asm.io.tables.write import from_text
 
 SEPARATORS = ",;\t| "
 HEADER_WITHIN = 50
+__all__ = ["fold", "read_text"]  # until callers take them from text.py
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"})
 SUMMARIES = frozenset({"total", "sum", "mean", "average", "sd", "min", "max"})
 _NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)(e[+-]?\d++)?", re.IGNORECASE | re.ASCII)
@@ -27,24 +30,9 @@ _THOUSANDS = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))|^'")
 IsHeader = Callable[[Sequence[str]], bool]
 
 
-def read_text(path: Path, errors: str = "strict") -> str:
-    """A UTF-8 file's text, with one kind of line end and of space."""
-    try:
-        text = read_limited(path).decode("utf-8-sig", errors)
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}: line {line} is not UTF-8 text; save the file as UTF-8") from None
-    return text.replace("\u00a0", " ").replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
-
-
 def column_key(title: str) -> str:
     """A column's title without its letter case, spaces and punctuation."""
     return re.sub(r"[^\w%]|_", "", fold(title))
-
-
-def fold(name: str) -> str:
-    """What is the same in all spellings of a name: in either letter case, and however accents are encoded."""
-    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +44,14 @@ class Table:
     rows: Sequence[Sequence[str]]
     lines: Sequence[int]
 
+    @cached_property
+    def keys(self) -> list[str]:
+        """The `column_key` of each title."""
+        return [column_key(title) for title in self.titles]
+
     def find(self, *keys: str) -> int | None:
         """The column that has the first of these `column_key`s to occur."""
-        own = [column_key(title) for title in self.titles]
+        own = self.keys
         for key in keys:
             if own.count(key) > 1:
                 raise InputError(f"{self.path}: there are {own.count(key)} columns named {key!r}")
@@ -67,6 +60,7 @@ class Table:
         return None
 
     def texts(self, column: int | None) -> list[str]:
+        """A column's cells, which are all empty if it is absent."""
         return ["" if column is None else from_text(row[column]) for row in self.rows]
 
     def numbers(self, columns: Sequence[int | None]) -> Array:
@@ -75,13 +69,10 @@ class Table:
         values = parse_numbers(cells, lambda index: f"{self.path}: line {self.lines[index // len(columns)]}")
         return values.reshape(len(self.rows), len(columns))
 
-    def points(self, columns: Sequence[int | None]) -> Array:
-        """(n_rows, n_points, 2) from pairs of columns. Half a point is a mistake, not a missing point."""
-        points = self.numbers(columns).reshape(len(self.rows), len(columns) // 2, 2)
-        if (halves := (np.isnan(points).sum(axis=2) == 1).any(axis=1)).any():
-            raise InputError(
-                f"{self.path}: line {self.lines[halves.argmax()]} has only one of a point's two coordinates"
-            )
+    def points(self, columns: Sequence[int | None], ndim: int = 2) -> Array:
+        """(n_rows, n_points, ndim) from runs of columns. Half a point is a mistake, not a missing point."""
+        points = self.numbers(columns).reshape(len(self.rows), len(columns) // ndim, ndim)
+        check_whole(points, self.lines)
         return points
 
     def without_summary(self) -> "Table":
@@ -95,7 +86,7 @@ class Table:
 
 def read_table(path: Path, is_header: IsHeader) -> Table | None:
     """The table under the first row whose `column_key`s satisfy `is_header`, or None if no early row does."""
-    text = read_text(path)
+    text = table_text(path, is_header)
     found = _find_header(text, is_header)
     if found is None:
         return None
@@ -115,6 +106,28 @@ def read_table(path: Path, is_header: IsHeader) -> Table | None:
     except csv.Error as error:
         raise InputError(f"{path}: after line {lines[-1] if lines else header_line}: {error}") from None
     return Table(path, [from_text(title) for title in titles], rows, lines)
+
+
+def table_text(path: Path, is_header: IsHeader = any) -> str:
+    """A text file's content, or with tabs between its cells the one sheet of a workbook that has the header."""
+    if not is_workbook(path):
+        return read_text(path)
+    sheets = {}
+    for name, rows in read_sheets(path).items():
+        csv.writer(text := io.StringIO(), delimiter="\t", lineterminator="\n").writerows(rows)
+        if has_header(text.getvalue(), is_header):
+            sheets[name] = text.getvalue()
+    if len(sheets) > 1 and is_header is not any:
+        raise InputError(f"{path}: the sheets {' and '.join(map(repr, sheets))} all hold such a table; keep one")
+    return "".join(sheets.values())
+
+
+def check_whole(points: Array, lines: Sequence[int]) -> None:
+    """Refuse (n_lines, ..., ndim) points of which one has only some of its coordinates."""
+    missing = np.isnan(points)
+    if len(partial := np.argwhere(missing.any(axis=-1) & ~missing.all(axis=-1))):
+        what = "one of a point's two" if points.shape[-1] == 2 else "some of a point's three"
+        raise InputError(f"line {lines[partial[0, 0]]} has only {what} coordinates")
 
 
 def has_header(start: str, is_header: IsHeader) -> bool:
@@ -139,6 +152,7 @@ def parse_numbers(cells: Sequence[str], place: Callable[[int], str]) -> Array:
 
 
 def is_number(cell: str) -> bool:
+    """Whether `parse_numbers` would find a number in the cell."""
     return bool(_NUMBER.fullmatch(_plain(_tidy(cell), ".")))
 
 

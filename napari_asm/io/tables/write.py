@@ -1,4 +1,4 @@
-"""Writing CSV tables whose text stays text in a spreadsheet."""
+"""Writing CSV tables and workbooks whose text stays text in a spreadsheet."""
 
 import csv
 import math
@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from napari_asm.io.files import atomic_path
+from napari_asm.io.tables.workbook import is_workbook, sheet_writer
 
 Row = Mapping[str, object]
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])")
@@ -38,14 +39,20 @@ def format_cell(value: object) -> str:
 def table_writer(
     path: Path, columns: Sequence[str], *, durable: bool = False
 ) -> Iterator[Callable[[Iterable[object]], object]]:
-    """A function that writes one row of values. The table appears at `path` when the block ends without an error."""
-    with (
-        atomic_path(path, durable=durable) as temporary,
-        temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file,
-    ):
-        writer = csv.writer(file)
-        writer.writerow(map(as_text, columns))
-        yield lambda values: writer.writerow(map(format_cell, values))
+    """A function that writes one row of values, to a workbook if `path` ends in `.xlsx` and otherwise as CSV.
+
+    The table appears at `path` when the block ends without an error.
+    """
+    with atomic_path(path, durable=durable) as temporary:
+        if is_workbook(path):
+            with sheet_writer(temporary, path) as write:
+                write(columns)
+                yield write
+            return
+        with temporary.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(map(as_text, columns))
+            yield lambda values: writer.writerow(map(format_cell, values))
 
 
 def write_table(path: Path, rows: Iterable[Row], columns: Sequence[str] | None = None) -> None:

@@ -65,7 +65,7 @@ def test_tables_as_spreadsheets_save_them(saved, name, separator):
         ("a.csv", "part;x;y\na;1,234;5\n", "thousands"),
         ("a.csv", "part,x,X,y\na,1,2,3\n", "2 columns named"),
         ("a.csv", "part,x,y,fixed\na,1,2,maybe\n", "must be 1 or 0"),
-        ("a.csv", "part,x,y\n".encode("utf-16"), "UTF-8"),
+        ("a.csv", "part,x,y\n".encode("utf-16-le"), "UTF-8"),
         ("a.csv", "id,x1,y1,z1\na,1,2,3\n", "2-D"),
         ("a.csv", "index,axis-0,axis-1,axis-2\n0,1,1,1\n1,2,2,2\n", "2-D"),
         ("a.txt", "1 2 3\n4 5 6\n7 8\n", "line 1"),

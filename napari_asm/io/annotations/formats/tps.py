@@ -35,7 +35,7 @@ class _Block:
 
 
 def read(path: Path, options: ReadOptions) -> list[Record]:
-    records = [_record(blocks) for blocks in _specimens(read_text(path, errors="replace"))]
+    records = [_record(blocks) for blocks in _specimens(read_text(path))]
     if not records:
         raise InputError("has no line LM=, so it is not a TPS file")
     return records
