@@ -17,8 +17,8 @@ def read_text(path: Path) -> str:
     """A file in Unicode or the Windows code page as text, with one kind of line end and of space."""
     from charset_normalizer import from_bytes
 
-    # With no sample to judge, the order of the encodings decides, and not how natural the text looks.
-    best = from_bytes(read_limited(path), chunk_size=0, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
+    # With one sample of no bytes to judge, the order of the encodings decides, and not how natural the text looks.
+    best = from_bytes(read_limited(path), 1, 0, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
     if best is None or "\0" in (text := str(best)):
         raise InputError(f"{path}: is not text in UTF-8, marked UTF-16 or the Windows code page; save it as UTF-8")
     if "\n" in text:  # 3D Slicer 5.6 leaves a carriage return in the middle of its rows
