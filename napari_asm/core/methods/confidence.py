@@ -69,7 +69,7 @@ class Confidence:
         odds = BIAS + LIKENESS * min(likeness, 1.4) + PULL * min(pull, 0.7) + STRANGENESS @ np.clip(excess, 0, 2)
         confidence = float(0.5 + 0.5 * np.tanh(odds / 4))
         errors = self._errors(strays, pull, confidence) * seen.image.pixel_width / state.image.pixel_width
-        yield replace(state, confidence=confidence, errors=errors)
+        yield replace(state, confidence=confidence, presence=confidence, errors=errors)
 
     def _push(self, scene: Scene, shape: Array) -> tuple[float, Array]:
         """The share of a push that the probe undoes, and how far from its place each landmark ends."""

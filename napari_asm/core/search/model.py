@@ -1,31 +1,66 @@
 """A trained model, and the one loop that runs its stages."""
 
-import math
+from collections import deque
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from napari_asm.core.arrays import Array, PixelSize, as_points, present
+from napari_asm.core.arrays import Array, PixelSize
 from napari_asm.core.errors import InputError
 from napari_asm.core.imaging.prepared_image import PreparedImage, as_pixel_size, transform
-from napari_asm.core.search.stage import Box, Click, Fit, Stage, Start, State, Step
+from napari_asm.core.search.channels import mixes_to_try
+from napari_asm.core.search.objects import distinct_objects
+from napari_asm.core.search.stage import Box, Finder, Fit, HasPrior, Stage, Start, State, Step
+from napari_asm.core.search.start import place_start
 from napari_asm.core.search.training_set import prepare_for
 from napari_asm.core.shape_model import ShapeModel
-from napari_asm.core.shapes.pins import Pin, anchor_pins, released
+from napari_asm.core.shapes.pins import Pin, anchor_pins, one_per_landmark, released
 from napari_asm.core.shapes.template import Template
-from napari_asm.core.stats.alignment import Pose
-from napari_asm.core.stats.imputation import complete_shapes
 from napari_asm.core.threads import serial_blas
 
 Image = ArrayLike | PreparedImage
 
 
+SETTLED = 0.9
+"""At this confidence no other place is tried."""
+Trace = Iterator[tuple[int, int, State]]
+"""Each iteration of a search: the stage's number, the iteration's, and the state after it."""
+
+
 @dataclass(frozen=True, eq=False)
 class Model:
-    """A template, its shape model and the stages of its search, with the method and settings that made them."""
+    """A trained model: a template and the stages of its search, with the method and settings that made them.
+
+    Attributes
+    ----------
+    template : Template
+        The parts and landmarks that it outlines.
+    shape_model : ShapeModel
+        The examples' principal components, and where they lay. See `used_shape_model`.
+    stages : tuple
+        The levels of its search, coarse to fine.
+    method : str
+        The method's name.
+    settings : mapping
+        The method's settings.
+    n_cases : int
+        The number of examples.
+    direction : str or None
+        That of the examples, which an image is taken to have if it comes with none.
+    reorients : bool
+        Whether images are turned to their standard direction. Models of format 1 learned from them as stored.
+    several : bool
+        Whether a training image held several specimens.
+    channels : tuple of float
+        The weight that it learned for each channel: one for grey examples, and none if it discards colour.
+    n_unlabelled : int
+        The number of unlabelled images that it also learned from.
+    """
 
     template: Template
     shape_model: ShapeModel = field(repr=False)
@@ -34,40 +69,38 @@ class Model:
     settings: Mapping[str, Any]
     n_cases: int
     direction: str | None = None
-    """That of the examples, which an image is taken to have if it comes with none."""
     reorients: bool = True
-    """Whether images are turned to their standard direction. Models of format 1 learned from them as stored."""
     several: bool = False
-    """Whether a training image held several specimens."""
+    channels: tuple[float, ...] = (1.0,)
+    n_unlabelled: int = 0
 
     @property
     def ndim(self) -> int:
         """2 if it fits planes, 3 if volumes."""
         return self.shape_model.mean.shape[1]
 
+    @cached_property
+    def used_shape_model(self) -> ShapeModel:
+        """The modes that its fits are really held to: the method's own prior if it has one, else `shape_model`."""
+        own = next((stage for stage in self.stages if isinstance(stage, HasPrior)), None)
+        return own.as_shape_model(self.shape_model) if own else self.shape_model
+
     def prepare(
         self, image: Image, pixel_size: float | PixelSize | None = None, direction: str | None = None
     ) -> PreparedImage:
-        """The image as this model sees it. Searches that are given the result share what is computed from it."""
-        return prepare_for(self.ndim, image, pixel_size, (direction or self.direction) if self.reorients else None)
+        """Make an image ready, so that several searches of it share the work.
 
-    def search(
-        self,
-        image: Image,
-        pixel_size: float | PixelSize | None = None,
-        *,
-        start: Start | None = None,
-        direction: str | None = None,
-    ) -> Generator[Step, None, Fit]:
-        """Yield every iteration, coarse to fine. The generator returns the `Fit`."""
-        state = self._begin(self.prepare(image, pixel_size, direction), start)
-        for level, iteration, state in self._run(state):  # noqa: B020
-            matrix = state.image.to_input
-            shape = transform(matrix, state.shape)
-            targets, lines = (None if p is None else transform(matrix, p) for p in (state.targets, state.lines))
-            blur = state.blur * state.image.pixel_width
-            yield Step(self.stages[level].name, level, iteration, shape, targets, lines, blur)
-        return _result(self, state, as_pixel_size(pixel_size, self.ndim))
+        Parameters
+        ----------
+        image, pixel_size, direction
+            As in `fit`.
+
+        Returns
+        -------
+        PreparedImage
+            To be given as the `image` of any other method.
+        """
+        return prepare_for(self.ndim, image, pixel_size, (direction or self.direction) if self.reorients else None)
 
     def fit(
         self,
@@ -77,21 +110,118 @@ class Model:
         start: Start | None = None,
         direction: str | None = None,
     ) -> Fit:
-        """Outline the object in one 2-D image, grey or colour. `pixel_size` is one number or (row, col)."""
-        return self._finish(
-            self._begin(self.prepare(image, pixel_size, direction), start), as_pixel_size(pixel_size, self.ndim)
-        )
+        """Outline the object in one image or volume.
+
+        Parameters
+        ----------
+        image : array
+            (rows, cols), (rows, cols, channels), or (z, y, x) for a 3-D model; of any numeric type.
+        pixel_size : float or tuple of float, optional
+            One number, or one for each axis.
+        start : Click, Box, Pose or (n_landmarks, ndim) array, optional
+            Where the object is. Without it, the whole image is searched, or the mean shape is the start.
+        direction : str, optional
+            Which way the axes run in the patient, such as "PL". By default, as in the examples.
+
+        Returns
+        -------
+        Fit
+            The likeliest outline, even if the object is not there: look at its `status`.
+
+        Raises
+        ------
+        InputError
+            If the image, pixel size, start or direction is not of that kind.
+        """
+        states = self._begin(self.prepare(image, pixel_size, direction), start)
+        return self._finish(states, as_pixel_size(pixel_size, self.ndim))
 
     def fit_all(
         self, image: Image, pixel_size: float | PixelSize | None = None, *, direction: str | None = None
     ) -> list[Fit]:
-        """Outline every object in the image, most confident first."""
-        return [self.fit(image, pixel_size, direction=direction)]
+        """Outline every object in the image.
+
+        Parameters
+        ----------
+        image, pixel_size, direction
+            As in `fit`.
+
+        Returns
+        -------
+        list of Fit
+            Most confident first, and empty if there is none. A model that cannot locate gives its one `fit`.
+
+        Raises
+        ------
+        InputError
+            As `fit` does.
+        """
+        finder, size = self.stages[0], as_pixel_size(pixel_size, self.ndim)
+        if not isinstance(finder, Finder):
+            return [self.fit(image, pixel_size, direction=direction)]
+        found = []
+        with serial_blas:
+            for state in self._begin(self.prepare(image, pixel_size, direction), None):
+                ends = (_last(self._run(place, 1), place) for place in finder.every(state))
+                found.append(distinct_objects([_result(self, end, size) for end in ends]))
+        return max(found, key=lambda fits: sum(fit.confidence for fit in fits))
+
+    def search(
+        self,
+        image: Image,
+        pixel_size: float | PixelSize | None = None,
+        *,
+        start: Start | None = None,
+        direction: str | None = None,
+    ) -> Generator[Step, None, Fit]:
+        """Do what `fit` does, step by step.
+
+        Parameters
+        ----------
+        image, pixel_size, start, direction
+            As in `fit`.
+
+        Yields
+        ------
+        Step
+            Every iteration, coarse to fine. The generator then returns the `Fit`.
+
+        Raises
+        ------
+        InputError
+            As `fit` does.
+        """
+        states = self._begin(self.prepare(image, pixel_size, direction), start)
+        state = states[0]
+        for level, iteration, state in self._best(states):
+            matrix = state.image.to_input
+            shape = transform(matrix, state.shape)
+            targets, lines = (None if p is None else transform(matrix, p) for p in (state.targets, state.lines))
+            blur = state.blur * state.image.pixel_width
+            yield Step(self.stages[level].name, level, iteration, shape, targets, lines, blur)
+        return _result(self, state, as_pixel_size(pixel_size, self.ndim))
 
     def refit(self, fit: Fit, pins: Sequence[Pin] = ()) -> Fit:
-        """A fit that passes exactly through `pins` and follows the image around them.
+        """Make a fit pass exactly through pins, and follow the image around them.
 
-        `pins` is the whole list, old and new. The image's features are reused, so this can follow the mouse.
+        The image's features are reused, so this can follow the mouse.
+
+        Parameters
+        ----------
+        fit : Fit
+            Of this model, or of another with the same landmarks.
+        pins : sequence of Pin
+            The whole list, old and new. Of two on one landmark, the later one holds and the other is dropped.
+
+        Returns
+        -------
+        Fit
+            A new fit, whose `pins` are those that hold.
+
+        Raises
+        ------
+        InputError
+            If a pin names no landmark of the model, or there are more pins than landmarks.
         """
         if not isinstance(pins, Sequence) or not all(isinstance(pin, Pin) for pin in pins):
             raise InputError("pins: expected a list such as [Pin((row, col))]")
@@ -99,8 +229,8 @@ class Model:
             raise InputError(f"pins: each position needs {self.ndim} coordinates")
         if fit.model is not self:
             fit = self.resume(fit.state.source, fit.landmarks, fit.pixel_size)
-        shape = transform(fit.state.image.from_input, fit.landmarks)
-        return self._finish(replace(fit.state, shape=shape, pins=tuple(pins), refitting=True), fit.pixel_size)
+        shape, held = transform(fit.state.image.from_input, fit.landmarks), one_per_landmark(self.template, pins)
+        return self._finish([replace(fit.state, shape=shape, pins=held, refitting=True, box=None)], fit.pixel_size)
 
     def resume(
         self,
@@ -110,56 +240,73 @@ class Model:
         *,
         direction: str | None = None,
     ) -> Fit:
-        """A fit with the given landmarks, such as a saved proposal's, that `refit` can go on from."""
-        state = replace(self._begin(self.prepare(image, pixel_size, direction), landmarks), refitting=True)
-        return self._finish(state, as_pixel_size(pixel_size, self.ndim))
+        """Make a fit of given landmarks, such as a saved proposal's, that `refit` can go on from.
 
-    def _run(self, state: State) -> Iterator[tuple[int, int, State]]:
-        for level, stage in enumerate(self.stages):
+        Parameters
+        ----------
+        image, pixel_size, direction
+            As in `fit`.
+        landmarks : (n_landmarks, ndim) array
+            They stay where they are; missing ones are estimated.
+
+        Returns
+        -------
+        Fit
+            With the confidence and errors of those landmarks.
+
+        Raises
+        ------
+        InputError
+            If the landmarks are not those of the model's template.
+        """
+        states = self._begin(self.prepare(image, pixel_size, direction), landmarks)
+        return self._finish([replace(state, refitting=True) for state in states], as_pixel_size(pixel_size, self.ndim))
+
+    def _begin(self, image: PreparedImage, start: Start | None) -> list[State]:
+        """The first state for each way of seeing the image's channels."""
+        shape = place_start(self.template, self.shape_model.placed_mean, image, start)
+        box = np.sort([start.corner, start.opposite], axis=0).astype(float) if isinstance(start, Box) else None
+        views = [image.mixed(mix) for mix in mixes_to_try(self.channels, image)] if self.ndim == 2 else [image]
+        return [State(self.template, self.shape_model, view, view, shape, start, box=box) for view in views]
+
+    def _run(self, state: State, first: int = 0) -> Trace:
+        for level, stage in enumerate(self.stages[first:], first):
+            if state.targets is not None or state.lines is not None or state.blur:
+                state = replace(state, targets=None, lines=None, blur=0.0)
             with serial_blas:
-                states = list(stage.run(replace(state, targets=None, lines=None, blur=0.0)))
+                states = list(stage.run(state))
             for iteration, state in enumerate(states):
                 yield level, iteration, state
 
-    def _finish(self, state: State, pixel_size: PixelSize | None) -> Fit:
+    def _attempts(self, state: State) -> Iterator[Trace]:
+        finder = self.stages[0]
+        if state.refitting or state.source.is_flat or not isinstance(finder, Finder):
+            yield self._run(state)
+            return
+        for states in finder.candidates(state):
+            yield chain(((0, n, found) for n, found in enumerate(states)), self._run(states[-1], 1))
+
+    def _best(self, states: Sequence[State]) -> Trace:
+        """The most confident of the searches, which are tried in turn until one is convincing."""
+        if len(states) == 1 and not isinstance(self.stages[0], Finder):
+            return self._run(states[0])
+        best: list[tuple[int, int, State]] = []
         with serial_blas:
-            for *_, state in self._run(state):  # noqa: B007, B020
-                pass
-        return _result(self, state, pixel_size)
+            for attempt in chain.from_iterable(map(self._attempts, states)):
+                steps = list(attempt)
+                if not best or steps[-1][2].confidence > best[-1][2].confidence:
+                    best = steps
+                if not best or best[-1][2].confidence >= SETTLED:
+                    break
+        return iter(best)
 
-    def _begin(self, prepared: PreparedImage, start: Start | None) -> State:
-        return State(self.template, self.shape_model, prepared, prepared, self._place(prepared, start), start)
+    def _finish(self, states: Sequence[State], pixel_size: PixelSize | None) -> Fit:
+        with serial_blas:
+            return _result(self, _last(self._best(states), states[0]), pixel_size)
 
-    def _place(self, image: PreparedImage, start: Start | None) -> Array:
-        mean = self.shape_model.placed_mean
-        if start is None:
-            return mean
 
-        def given(points: ArrayLike) -> Array:
-            return transform(image.from_input, as_points(points, "start", self.ndim))
-
-        middle = (mean.min(axis=0) + mean.max(axis=0)) / 2
-        if isinstance(start, Click):
-            shape = mean - middle + given([start.position])
-        elif isinstance(start, Pose):
-            shape = replace(start, centre=(0,) * self.ndim).apply(mean - mean.mean(axis=0)) + given([start.centre])
-        elif isinstance(start, Box):
-            corners = given([start.corner, start.opposite])
-            scale = math.hypot(*np.ptp(corners, axis=0)) / max(math.hypot(*np.ptp(mean, axis=0)), 1e-9)
-            shape = (mean - middle) * scale + corners.mean(axis=0)
-        else:
-            shape = given(start)
-            if len(shape) != len(mean):
-                raise InputError(f"start: {len(shape)} landmarks, but the model has {len(mean)}")
-            if present(shape).any():
-                shape = complete_shapes(self.template, np.stack([mean, shape]))[1]
-        if not present(shape).all() or (len(mean) > 1 and np.ptp(shape, axis=0).max() < 1):
-            raise InputError("start: it has no position or no size")
-        placed = transform(image.to_input, shape)
-        outside = (placed.max(axis=0) < 0) | (placed.min(axis=0) > image.input_shape)
-        if not isinstance(start, np.ndarray) and outside.any():
-            raise InputError("start: it lies wholly outside the image")
-        return shape
+def _last(trace: Trace, first: State) -> State:
+    return deque(chain([(0, 0, first)], trace), maxlen=1)[0][2]
 
 
 def _result(model: Model, state: State, pixel_size: PixelSize | None) -> Fit:
@@ -169,4 +316,6 @@ def _result(model: Model, state: State, pixel_size: PixelSize | None) -> Fit:
         anchors = anchor_pins(state.template, landmarks, state.pins, np.array([pin.position for pin in state.pins]))
         landmarks[anchors.indices], errors[anchors.indices] = anchors.positions, 0.0
         state = replace(state, pins=released(state.pins))
-    return Fit(landmarks, 0.0 if state.source.is_flat else state.confidence, errors, pixel_size, state, model)
+    if state.source.is_flat:
+        state = replace(state, confidence=0.0, presence=0.0, reasons=("the image is blank",))
+    return Fit(landmarks, state.confidence, errors, pixel_size, state, model)

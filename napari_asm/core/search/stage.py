@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Literal, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -19,14 +19,26 @@ REVIEW_BELOW = 0.5
 
 @dataclass(frozen=True)
 class Click:
-    """A start: the object is about here, at (row, col)."""
+    """A start: the object is about here.
+
+    Parameters
+    ----------
+    position : tuple of float
+        (row, col), or (z, y, x) in a volume.
+    """
 
     position: tuple[float, ...]
 
 
 @dataclass(frozen=True)
 class Box:
-    """A start: the object about fills the box with these two opposite (row, col) corners."""
+    """A start: the object about fills a box, and the fit stays about inside it.
+
+    Parameters
+    ----------
+    corner, opposite : tuple of float
+        Two opposite corners, as (row, col) or (z, y, x).
+    """
 
     corner: tuple[float, ...]
     opposite: tuple[float, ...]
@@ -37,12 +49,21 @@ Start = Click | Box | Pose | Array
 
 
 @dataclass(frozen=True, eq=False)
+class BorderEvidence:
+    """For each landmark: how unsure the border's place is, in samples, and the log-odds that it lies on a border."""
+
+    doubts: Array
+    log_odds: Array
+
+
+@dataclass(frozen=True, eq=False)
 class State:
     """What one stage hands to the next. Coordinates are those of `image`, which a stage may swap for a view of it.
 
     `source` stays the whole prepared image. `start` is what the user gave, already applied to `shape`. `pins` are
     in the input's pixels. If `refitting`, `shape` is a finished fit that only needs to follow its pins.
-    `targets` (n, 2), `lines` (n, 2 ends, 2) and `blur` (a sigma) describe the last move, for display.
+    `targets` (n, 2), `lines` (n, 2 ends, 2) and `blur` (a sigma) describe the last move, for display. `box` is the
+    two corners of a start box, in the input's pixels. `border` is what the last border search saw.
     """
 
     template: Template
@@ -59,6 +80,10 @@ class State:
     confidence: float = 0.0
     errors: Array | None = None
     reasons: tuple[str, ...] = ()
+    box: Array | None = None
+    border: BorderEvidence | None = None
+    presence: float = 1.0
+    """From 0 to 1: whether the object is there at all, however well it was outlined."""
 
 
 class Stage(Protocol):
@@ -72,9 +97,44 @@ class Stage(Protocol):
         """Yield the state after each iteration, or nothing if there is nothing to do."""
 
 
+@runtime_checkable
+class Finder(Protocol):
+    """A first stage that can offer several places for the object. The later stages decide among them."""
+
+    def candidates(self, state: State) -> Iterator[list[State]]:
+        """Yield what `run` would, as a list, and then the same for each place that is worth trying after it."""
+
+    def every(self, state: State) -> Iterator[State]:
+        """Yield a state for each place that may hold an object."""
+
+
+@runtime_checkable
+class HasPrior(Protocol):
+    """A stage that holds shapes to a prior of its own, instead of the model's `shape_model`."""
+
+    def as_shape_model(self, plain: ShapeModel) -> ShapeModel:
+        """That prior's modes, at the size and place of `plain`."""
+
+
 @dataclass(frozen=True, eq=False)
 class Step:
-    """One iteration of a search, in the input image's pixels. `level` counts the stages from 0, the coarsest."""
+    """One iteration of a search, in the input image's pixels. `level` counts the stages from 0, the coarsest.
+
+    Attributes
+    ----------
+    stage : str
+        The stage's name.
+    level, iteration : int
+        Which stage it is, and which of its iterations.
+    shape : (n_landmarks, ndim) array
+        The outline so far.
+    targets : (n_landmarks, ndim) array or None
+        Where the image would have the landmarks, before the shape model had its say.
+    lines : (n_landmarks, 2, ndim) array or None
+        The two ends of each line that was searched.
+    blur : float
+        The sigma at which the stage saw the image.
+    """
 
     stage: str
     level: int
@@ -87,7 +147,21 @@ class Step:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """The result of a search, in the input image's pixels. `errors` is each landmark's expected error."""
+    """The result of a search, in the input image's pixels.
+
+    Attributes
+    ----------
+    landmarks : (n_landmarks, ndim) array
+        The outline, as (row, col) or (z, y, x).
+    confidence : float
+        From 0 to 1. Under 0.5 the `status` is `review`, and `reasons` says why.
+    errors : (n_landmarks,) array
+        Each landmark's expected error in pixels. The largest are where to drag.
+    pixel_size : tuple of float or None
+        As it was given.
+    state, model
+        What `Model.refit` goes on from. They are not for other use.
+    """
 
     landmarks: Array
     confidence: float
@@ -98,18 +172,21 @@ class Fit:
 
     @property
     def template(self) -> Template:
+        """The parts and landmarks that `landmarks` follows."""
         return self.state.template
 
     @property
     def pins(self) -> tuple[Pin, ...]:
+        """The pins that the outline passes through."""
         return self.state.pins
 
     @property
     def image_shape(self) -> tuple[int, ...]:
+        """The size of the input, without its channels."""
         return self.state.source.input_shape
 
     @property
-    def status(self) -> str:
+    def status(self) -> Literal["ok", "review"]:
         """`ok`, or `review` if a person should look at it."""
         return "ok" if self.confidence >= REVIEW_BELOW else "review"
 
@@ -126,5 +203,11 @@ class Fit:
         }
 
     def labels(self) -> Array:
-        """A label image of the input's size, with part i as label i + 1."""
+        """A label image of the input's size, with part i as label i + 1.
+
+        Returns
+        -------
+        array of unsigned int
+            Of size `image_shape`, 0 for the background.
+        """
         return label_image(self.template, self.landmarks, self.image_shape)

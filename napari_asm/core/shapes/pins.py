@@ -15,9 +15,21 @@ MET = 1e-3
 
 @dataclass(frozen=True)
 class Pin:
-    """The contour passes through `position` (row, col); with `landmark`, a name or an index, that landmark is there.
+    """A place that the outline must pass through.
 
-    `grabbed` is where on the contour a drag to `position` began. Without it, the nearest stretch is meant.
+    Parameters
+    ----------
+    position : tuple of float
+        (row, col), or (z, y, x) in a volume.
+    landmark : str or int, optional
+        The name or index of the landmark that belongs there. Without it, any may take the place.
+    grabbed : tuple of float, optional
+        Where on the outline a drag to `position` began. Without it, the nearest stretch is meant.
+
+    Raises
+    ------
+    InputError
+        If a position is not two or three numbers.
     """
 
     position: tuple[float, ...]
@@ -40,6 +52,12 @@ def _place(point: tuple[float, ...]) -> tuple[float, ...]:
 def released(pins: Sequence[Pin]) -> tuple[Pin, ...]:
     """The pins for a shape that has followed them, on which the places grabbed mean nothing."""
     return tuple(pin if pin.grabbed is None else replace(pin, grabbed=None) for pin in pins)
+
+
+def one_per_landmark(template: Template, pins: Sequence[Pin]) -> tuple[Pin, ...]:
+    """The pins without those that a later one on the same landmark replaces."""
+    named = {template.index(pin.landmark): n for n, pin in enumerate(pins) if pin.landmark is not None}
+    return tuple(pin for n, pin in enumerate(pins) if pin.landmark is None or n in named.values())
 
 
 def named_if_far(template: Template, shape: Array, pins: Sequence[Pin]) -> tuple[Pin, ...]:

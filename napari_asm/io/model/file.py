@@ -5,23 +5,29 @@ import json
 import math
 import zipfile
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from pkgutil import resolve_name
 from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any, Literal, Protocol, Union, get_args, get_origin
 
 import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
+from napari_asm.core.imaging.prepared_image import transform
 from napari_asm.core.limits import MAX_MODEL_BYTES, MAX_MODEL_HEADER_BYTES, MAX_NESTING
 from napari_asm.core.search.model import Model
+from napari_asm.core.search.stage import State
+from napari_asm.core.shapes.pins import Pin
+from napari_asm.core.threads import serial_blas
 from napari_asm.io.files import PathLike, check_file, explained, write_atomic
+from napari_asm.io.model.migrations import MIGRATIONS
 from napari_asm.io.model.types import STORED_TYPES
 
 FORMAT = "napari-asm model"
 VERSION = 2
+TRIAL_SIDE = 16
 _NAMES = {f"napari_asm.core.{place}": name for name, place in STORED_TYPES.items()}
 
 
@@ -39,7 +45,20 @@ def model_bytes(model: Model) -> bytes:
 
 
 def save_model(model: Model, path: PathLike) -> None:
-    """Write the model, whole or not at all. An existing file is replaced only if it is a model."""
+    """Write a model to a file, whole or not at all.
+
+    Parameters
+    ----------
+    model : Model
+        What `train` gave.
+    path : path
+        Usually ending in `.asm`. Missing folders are made.
+
+    Raises
+    ------
+    InputError
+        If the path is a folder, or a file that is no model, or cannot be written.
+    """
     check_model_path(Path(path))
     write_atomic(Path(path), model_bytes(model))
 
@@ -56,7 +75,23 @@ def check_model_path(path: Path) -> None:
 
 
 def load_model(path: PathLike) -> Model:
-    """Read a model file."""
+    """Read a model file of this or any earlier format. No code in it is run.
+
+    Parameters
+    ----------
+    path : path
+        What `save_model` wrote.
+
+    Returns
+    -------
+    Model
+        Ready to fit.
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, too large, or from a newer version.
+    """
     check_file(Path(path), MAX_MODEL_BYTES)
     with explained(Path(path), "read"), Path(path).open("rb") as file:
         return read_model(file, str(path))
@@ -67,8 +102,8 @@ def read_model(file: io.BufferedIOBase, name: str) -> Model:
     try:
         with zipfile.ZipFile(file) as archive:
             header = _read_header(archive)
-            if header["version"] == 1:
-                header["model"]["fields"]["reorients"] = False
+            for version in range(header["version"], VERSION):
+                MIGRATIONS[version](header["model"])
             model = _decode(header["model"], archive, set(), 0)
         _check_agreement(model)
     except InputError as error:
@@ -105,6 +140,22 @@ def _check_agreement(model: object) -> None:
         raise ValueError("its template and shape model do not agree")
     if not all(hasattr(stage, "run") for stage in model.stages):
         raise ValueError("one of its stages is none")
+    try:
+        with serial_blas, np.errstate(all="ignore"):
+            _try_stages(model)
+    except Exception as error:  # whatever NumPy or OpenCV make of arrays that do not fit together
+        raise ValueError(f"its arrays do not agree ({error})") from error
+
+
+def _try_stages(model: Model) -> None:
+    """Run one iteration of each stage on noise, so that a fault in the model is never blamed on an image."""
+    image = model.prepare(np.random.default_rng(0).random((TRIAL_SIDE,) * model.ndim))
+    state = State(model.template, model.shape_model, image, image, model.shape_model.placed_mean)
+    for stage in model.stages:
+        state = next(iter(stage.run(state)), state)
+        if state.shape.shape != model.shape_model.mean.shape or not np.isfinite(state.shape).all():
+            raise ValueError("a stage gives another shape than the template's")
+        state = replace(state, pins=(Pin(tuple(transform(state.image.to_input, state.shape[0]))),))
 
 
 def _encode(value: Any, arrays: list[Array]) -> Any:
@@ -157,7 +208,7 @@ def _is_a(value: Any, hint: Any) -> bool:
         return len(hints) == len(value) and all(map(_is_a, value, hints))
     if origin is float:
         return isinstance(value, int | float)
-    if getattr(origin, "_is_protocol", False):
+    if Protocol in getattr(origin, "__bases__", ()):
         return is_dataclass(value)
     return isinstance(value, origin) if isinstance(origin, type) and origin is not Any else True
 

@@ -15,6 +15,7 @@ from napari_asm.core.methods.shared.object_frame import MIRROR, ObjectFrame
 from napari_asm.core.methods.shared.prior import ShapePrior
 from napari_asm.core.methods.shared.regressor import Regressor
 from napari_asm.core.search.stage import State
+from napari_asm.core.shape_model import ShapeModel
 
 N_TRIES = 3
 ITERATIONS = 2
@@ -58,6 +59,9 @@ class Regression:
     @property
     def name(self) -> str:
         return "Regression"
+
+    def as_shape_model(self, plain: ShapeModel) -> ShapeModel:
+        return self.prior.as_shape_model(plain)
 
     def run(self, state: State) -> Iterator[State]:
         if state.refitting:

@@ -76,6 +76,12 @@ class Locator:
             blur = 0.5 * spacing * self.radius
             yield replace(state, image=found.view, shape=from_complex(shape), blur=blur)
 
+    def candidates(self, state: State) -> Iterator[list[State]]:
+        yield list(self.run(state))
+
+    def every(self, state: State) -> Iterator[State]:
+        yield from list(self.run(state))[-1:]
+
     def _find(self, state: State) -> Found | None:
         if state.source.is_flat:
             return None

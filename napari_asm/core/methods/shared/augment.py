@@ -18,7 +18,7 @@ def on_black(image: PreparedImage) -> PreparedImage:
     """The image with a black rim, so that views beyond its edge are black, as in a padded image."""
     raw, rim = image.raw.copy(), max(1, min(image.shape) // 200)
     raw[:rim] = raw[-rim:] = raw[:, :rim] = raw[:, -rim:] = min(raw.min(), 0)
-    return PreparedImage(raw, image.to_input, image.input_shape)
+    return PreparedImage(raw, image.to_input, image.input_shape, image.mix)
 
 
 def varied_view(

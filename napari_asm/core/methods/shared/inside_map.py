@@ -59,7 +59,7 @@ def make_scene(grey: Array, corners: Array, inside: InsideMap | None) -> Scene:
 
 def scene_of(view: PreparedImage, inside: InsideMap | None) -> Scene:
     """The scene of a view that one search has made for itself."""
-    return view.cached("scene", lambda: make_scene(view.pixels, view.corners, inside))
+    return view.cached((Scene, inside), lambda: make_scene(view.pixels, view.corners, inside))
 
 
 def draw_pixels(

@@ -29,16 +29,6 @@ class Network:
         return np.maximum(product, 0, out=product) @ self.output + np.float32(self.output_bias)
 
 
-def average(networks: list[Network]) -> Network:
-    """One network whose log-odds are the mean of theirs."""
-    return Network(
-        np.concatenate([network.hidden for network in networks], axis=1),
-        np.concatenate([network.hidden_bias for network in networks]),
-        np.concatenate([network.output for network in networks]) / np.float32(len(networks)),
-        float(np.mean([network.output_bias for network in networks])),
-    )
-
-
 def train_network(features: Array, labels: Array, n_hidden: int, n_steps: int, rng: np.random.Generator) -> Network:
     """Minimise the cross-entropy with AdamW, on partly whitened features, for which few steps suffice."""
     order = rng.permutation(len(features))[: n_steps * BATCH]

@@ -4,11 +4,12 @@ It mixes the examples' own covariance with generic deformations: stretching, par
 drag their neighbours, and smooth bends. The mixture is the one that best predicts each example from the others.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from napari_asm.core.arrays import Array, from_complex, to_complex
+from napari_asm.core.shape_model import ShapeModel
 from napari_asm.core.shapes.contours import normals
 from napari_asm.core.shapes.template import Template
 from napari_asm.core.stats.alignment import rms_radius, similarity
@@ -62,6 +63,18 @@ class ShapePrior:
         result = mean + scores @ basis
         np.add.at(result, indices, directions * (observed - scores @ design) * rough / (noise**2 + rough))
         return result
+
+    def as_shape_model(self, plain: ShapeModel) -> ShapeModel:
+        """Its modes of shape, at the size and place of the examples' `plain` model."""
+        factor = complex(self.pose(to_complex(plain.mean))[0][0])
+        variances = (self.deviations[N_POSE_MODES:] * abs(factor)) ** 2
+        return replace(
+            plain,
+            mean=from_complex(factor * to_complex(self.mean)),
+            modes=from_complex(self.modes[N_POSE_MODES:] * np.exp(1j * np.angle(factor))),
+            variances=variances,
+            total_variance=float(variances.sum()),
+        )
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Random complex deformations (count, n), without pose, whose root-mean-square length is about 1."""

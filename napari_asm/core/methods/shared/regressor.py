@@ -99,25 +99,33 @@ def train_regressor(
     starts, patches = disturbed(prior, goals, spacing, rng), spread_out(mean, n_patches)
     features = describe_starts(prior, truths, starts, patches, spacing, rng)
     moves = ((goals - starts) / (prior.pose(starts)[0] * spacing * prior.radius)).astype(np.complex64).view(np.float32)
-    weights, bias = fit_ridge(features.reshape(len(starts), -1), moves, STRENGTH)
+    basis = _main_moves(moves)
+    weights, bias = fit_ridge(features.reshape(len(starts), -1), moves @ basis.T, STRENGTH)
     if local:
-        visible = np.repeat([truth.visible for truth in truths], each, axis=0)
-        near_weights, near_bias = _local_ridges(features, moves, mean, patches, visible)
+        visible = np.repeat([truth.visible[patches] for truth in truths], each, axis=0)
+        near_weights, near_bias = _local_ridges(features, moves, basis, np.abs(mean[patches, None] - mean), visible)
         weights, bias = weights + local * (near_weights - weights), bias + local * (near_bias - bias)
-    basis = np.ascontiguousarray(np.linalg.eigh(moves.T @ moves)[1][:, -MAX_OUTPUTS:].T)
-    return Regressor(patches, spacing, noise * spacing, weights @ basis.T, bias @ basis.T, basis.view(np.complex64))
+    return Regressor(patches, spacing, noise * spacing, weights, bias, basis.view(np.complex64))
 
 
-def _local_ridges(features: Array, moves: Array, mean: Array, patches: Array, visible: Array) -> tuple[Array, Array]:
+def _main_moves(moves: Array) -> Array:
+    """Orthonormal rows that span most of the moves, at a cost that grows only linearly with the landmarks."""
+    if moves.shape[1] <= 3 * MAX_OUTPUTS:
+        return np.ascontiguousarray(np.linalg.eigh(moves.T @ moves)[1][:, -MAX_OUTPUTS:].T)
+    some = moves[:: max(len(moves) // (4 * MAX_OUTPUTS), 1)]
+    return np.ascontiguousarray(np.linalg.qr(some.T @ np.linalg.eigh(some @ some.T)[1][:, -MAX_OUTPUTS:])[0].T)
+
+
+def _local_ridges(features: Array, moves: Array, basis: Array, distances: Array, visible: Array) -> tuple[Array, Array]:
     """Each landmark's move from each patch near it by itself, which few examples suffice to learn."""
-    weights = np.zeros((*features.shape[1:], moves.shape[1]), np.float32)
-    bias = np.zeros(moves.shape[1], np.float32)
-    distances = np.abs(mean[patches, None] - mean) + 1e-6
+    weights, bias = np.zeros((*features.shape[1:], len(basis)), np.float32), np.zeros(len(basis), np.float32)
+    distances = distances + 1e-6
     shares = np.where(distances <= 2 * distances.min(axis=0), distances**-2, 0)
     shares = np.repeat(shares / shares.sum(axis=0), 2, axis=1).astype(np.float32)
-    for patch, landmark in enumerate(patches):
-        outputs, seen = np.flatnonzero(shares[patch]), visible[:, landmark] | ~visible[:, landmark].any()
+    for patch, share in enumerate(shares):
+        outputs, seen = np.flatnonzero(share), visible[:, patch] | ~visible[:, patch].any()
         own_weights, own_bias = fit_ridge(features[seen, patch], moves[:, outputs][seen], LOCAL_STRENGTH)
-        weights[patch][:, outputs] = own_weights * shares[patch, outputs]
-        bias[outputs] += own_bias * shares[patch, outputs]
-    return weights.reshape(-1, moves.shape[1]), bias
+        onto = (basis[:, outputs] * share[outputs]).T
+        weights[patch] = own_weights @ onto
+        bias += own_bias @ onto
+    return weights.reshape(-1, len(basis)), bias
