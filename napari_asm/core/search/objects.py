@@ -38,7 +38,7 @@ def same_object(template: Template, first: Array, second: Array, share: float = 
     masks = []
     for shape in (first, second):
         polygon = ((shape - low) * (GRID / ((high - low).max() + 1e-9))).astype(np.float32)
-        if len(template.parts) > 1 or not any(template.spans("closed")):
+        if len(template.parts) > 1 or not template.regions:
             polygon = cv2.convexHull(polygon)[:, 0]
         masks.append(fill_polygon(polygon, (GRID, GRID)))
     return bool((masks[0] & masks[1]).sum() >= share * min(masks[0].sum(), masks[1].sum()))

@@ -9,8 +9,8 @@ import numpy as np
 from napari_asm.core.arrays import Array, PixelSize
 from napari_asm.core.imaging.prepared_image import PreparedImage
 from napari_asm.core.shape_model import ShapeModel
+from napari_asm.core.shapes.labels import label_image
 from napari_asm.core.shapes.pins import Pin
-from napari_asm.core.shapes.rasterise import label_image
 from napari_asm.core.shapes.template import Template
 from napari_asm.core.stats.alignment import Pose
 
@@ -199,7 +199,9 @@ class Fit:
     def surfaces(self) -> dict[str, tuple[Array, Array]]:
         """Each surface's (n, 3) vertices in (z, y, x) and (m, 3) faces, by its part's name."""
         return {
-            part.name: (self.landmarks[span], np.array(part.faces)) for part, span in self.template.spans("surface")
+            part.name: (self.landmarks[span], np.array(part.faces))
+            for part, span in self.template.spans()
+            if part.is_surface
         }
 
     def labels(self) -> Array:

@@ -69,7 +69,7 @@ def named_if_far(template: Template, shape: Array, pins: Sequence[Pin]) -> tuple
         held, nearest = (int(np.hypot(*(shape - place).T).argmin()) for place in (pin.grabbed, pin.position))
         part, span = next((part, span) for part, span in template.spans() if held < span.stop)
         steps = abs(nearest - held)
-        steps = min(steps, part.n_landmarks - steps) if part.kind == "closed" else steps
+        steps = min(steps, part.n_landmarks - steps) if part.is_closed else steps
         near = span.start <= nearest < span.stop and steps <= max(2, part.n_landmarks // 10)
         if not near and held not in taken and np.hypot(*(shape[nearest] - pin.position)) >= MET:
             result[number] = Pin(pin.position, template.landmark_names[held])

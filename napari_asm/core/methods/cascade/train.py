@@ -76,7 +76,7 @@ def train_cascade(
         spacing = 1 / min(prior.radius, BORDER_SAMPLES_PER_RADIUS)
         jobs.append(partial(train_border, template, prior, close, spacing, np.random.default_rng([seed, 0])))
     n_loose = int((~template.on_contour).sum())
-    n_patches = int(np.clip(n_loose + 5 * len(list(template.spans("closed", "open"))), N_PATCHES, 64))
+    n_patches = int(np.clip(n_loose + 5 * len(template.contours), N_PATCHES, 64))
     finest = max(1 / prior.radius, 0.0 if n_loose else 0.018)
     for level, spacing in enumerate(np.geomspace(COARSEST, finest, N_LEVELS).tolist()):
         rng = np.random.default_rng([seed, 1 + level])

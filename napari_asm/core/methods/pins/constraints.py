@@ -42,8 +42,8 @@ class PinContacts:
         """
         result = shape.copy()
         result[self.owners[self.owners >= 0]] = self.places[self.owners >= 0]
-        for part, span in template.spans("closed", "open"):
-            own, closed = (self.spots >= span.start) & (self.spots < span.stop), part.kind == "closed"
+        for part, span in template.contours:
+            own, closed = (self.spots >= span.start) & (self.spots < span.stop), part.is_closed
             owners = np.maximum(self.owners[own] - span.start, -1)
             if own.any():
                 places = self.places[own]

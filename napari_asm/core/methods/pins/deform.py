@@ -32,12 +32,12 @@ def along_contours(template: Template, shape: Array, landmarks: Array) -> Array:
     """(len(landmarks), n): the distance along the contour to each landmark, infinite on another part."""
     distances = np.full((len(landmarks), len(shape)), 1e9)
     distances[np.arange(len(landmarks)), landmarks] = 0
-    for part, span in template.spans("closed", "open"):
+    for part, span in template.contours:
         own = (landmarks >= span.start) & (landmarks < span.stop)
         if own.any():
-            arc = arc_lengths(from_complex(shape[span]), part.kind == "closed")
+            arc = arc_lengths(from_complex(shape[span]), part.is_closed)
             apart = np.abs(arc[: part.n_landmarks] - arc[landmarks[own] - span.start, None])
-            distances[own, span] = np.minimum(apart, arc[-1] - apart) if part.kind == "closed" else apart
+            distances[own, span] = np.minimum(apart, arc[-1] - apart) if part.is_closed else apart
     return distances
 
 

@@ -15,7 +15,7 @@ CORNER = 0.08
 
 def followed(part: Part, contour: Array, spots: Array, places: Array) -> Array:
     """The `spots` of a complex contour, each moved along it for as long as that brings it nearer to its place."""
-    n, closed = len(contour), part.kind == "closed"
+    n, closed = len(contour), part.is_closed
     edges = np.diff(contour, append=contour[0] if closed else contour[-1])
     shares, gaps = onto_edges(contour, edges, places[:, None])
     pins, at, steps = np.arange(len(spots)), spots.astype(int), np.array([0, -1, 1])
@@ -32,7 +32,7 @@ def respaced(part: Part, contour: Array, usual: Array, spots: Array, owners: Arr
 
     Other runs are left alone, since new landmarks on a polygon cut its corners.
     """
-    n, closed = len(contour), part.kind == "closed"
+    n, closed = len(contour), part.is_closed
     knots = np.unique(np.append(part.fixed or [0], owners[owners >= 0]))
     knots = np.append(knots, knots[0] + n) if closed else knots
     every = np.arange(knots[0], knots[-1] + 1)
@@ -52,7 +52,7 @@ def snap_to_pins(part: Part, contour: Array, spots: Array, places: Array, owners
 
     `spots` say where along it they belong, counted in landmarks. `owners` are the landmarks that were named, else -1.
     """
-    n, closed = len(contour), part.kind == "closed"
+    n, closed = len(contour), part.is_closed
     period = n if closed else None
     owners = _owners(part, spots, owners)
     shifts = _apart(spots, owners, period)
@@ -78,7 +78,7 @@ def _interpolated(at: Array, knots: Array, values: Array, period: int | None) ->
 def _owners(part: Part, spots: Array, named: Array) -> Array:
     """A landmark for each pin: the nearest that is free, then exchanged so that they keep the pins' order."""
     n = part.n_landmarks
-    period = n if part.kind == "closed" else None
+    period = n if part.is_closed else None
     costs = np.abs(_apart(np.arange(n), spots[:, None], period))
     fixed = list(part.fixed)
     costs[:, fixed] += costs[:, fixed] > CORNER

@@ -12,7 +12,6 @@ from napari_asm.core.methods.shared.mlp import Network, train_network
 from napari_asm.core.methods.shared.prior import ShapePrior, spread_out
 from napari_asm.core.methods.shared.regressor import LabelledView, complex_noise
 from napari_asm.core.search.min_cost_path import min_cost_path
-from napari_asm.core.shapes.contours import normals
 from napari_asm.core.shapes.template import Template
 
 REACH = 6
@@ -35,7 +34,7 @@ ALONG = np.kron(np.eye(3), np.full((3, 1), 1 / 3)).astype(np.float32)
 
 def inward(template: Template, shape: Array) -> Array:
     """The complex unit normals of a complex shape."""
-    return to_complex(normals(template, from_complex(shape)))
+    return to_complex(template.normals(from_complex(shape)))
 
 
 def strip_features(scene: Scene, centres: Array, steps: Array) -> Array:
@@ -103,8 +102,8 @@ class BorderDetector:
         costs = 0.5 * ((offsets + away[:, None]) / np.reshape(slack, (-1, 1))) ** 2
         if len(on):
             costs[on] += np.logaddexp(0, -self.log_odds(scene, on, shape[on], steps[on] + 1e-9 * (steps[on] == 0)))
-        for part, span in template.spans("closed", "open"):
-            path = offsets[min_cost_path(costs[span], ALPHA, part.kind == "closed")]
+        for part, span in template.contours:
+            path = offsets[min_cost_path(costs[span], ALPHA, part.is_closed)]
             costs[span] += 0.5 * ((offsets - path[:, None]) / PATH_SLACK) ** 2
         chances = np.exp(costs.min(axis=1, keepdims=True) - costs)
         chances /= chances.sum(axis=1, keepdims=True)

@@ -10,7 +10,6 @@ import numpy as np
 
 from napari_asm.core.arrays import Array, from_complex, to_complex
 from napari_asm.core.shape_model import ShapeModel
-from napari_asm.core.shapes.contours import normals
 from napari_asm.core.shapes.template import Template
 from napari_asm.core.stats.alignment import rms_radius, similarity
 
@@ -109,11 +108,11 @@ def _generic_deformations(template: Template, mean: Array, radius: float) -> lis
     n = len(mean)
     families = [mean.conj()[None] / radius, smooth_fields(mean, 0.8 * radius), smooth_fields(mean, 0.3 * radius)]
     parts, hats = [], []
-    for part, span in template.spans("closed", "open"):
+    for part, span in template.contours:
         own = np.zeros(n)
         own[span] = 1
         parts += [own, own * (mean - mean[span].mean()) / radius]
-        period = part.n_landmarks if part.kind == "closed" else None
+        period = part.n_landmarks if part.is_closed else None
         for peak in np.eye(len(part.fixed)) if 1 < len(part.fixed) <= 40 else ():
             hats.append(np.zeros(n))
             hats[-1][span] = np.interp(np.arange(part.n_landmarks), part.fixed, peak, period=period)
@@ -132,7 +131,7 @@ def _mixture(template: Template, aligned: Array, pose: Array, families: list[Arr
     residuals, covariances = [], []
     for left_out, shape in enumerate(aligned[:24]):
         others = np.delete(aligned, left_out, axis=0)
-        across = np.where(template.on_contour, to_complex(normals(template, from_complex(shape))), 1)
+        across = np.where(template.on_contour, to_complex(template.normals(from_complex(shape))), 1)
         onto = np.concatenate([across[some], np.full(len(loose), 1j)]).conj()
         own = (others - others.mean(axis=0)) / np.sqrt(max(len(others) - 1, 1))
         designs = [(fields[:, indices] * onto).real for fields in (pose, own, *families)]

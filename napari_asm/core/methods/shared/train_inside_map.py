@@ -38,7 +38,7 @@ def learn_inside(
     template: Template, prior: ShapePrior, truths: Sequence[LabelledView], seed: int
 ) -> tuple[InsideMap, list[InsideMap]] | None:
     """The map for new images and one for each half of the examples, or None if gradients do as well."""
-    spans = [span for _, span in template.spans("closed")]
+    spans = [span for _, span in template.regions]
     whole = [truth for truth in truths if all(truth.visible[span].mean() > 0.5 for span in spans)]
     several = len({truth.example % 2 for truth in whole}) > 1
     if not spans or not whole:

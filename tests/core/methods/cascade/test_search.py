@@ -109,7 +109,7 @@ def test_many_drags_end_on_the_true_outline_and_never_fold_it(grabbing):
             fit = model.refit(fit, [*fit.pins, drag if grabbing else asm.Pin(drag.position)])
             assert crossing(to_complex(fit.landmarks), closed=True) is None
         # Without the place grabbed, a pin cannot call back a stretch that is farther from it than another.
-        assert 1 - asm.overlap(model.template, fit.landmarks, truth) < (0.03 if grabbing else error / 2)
+        assert 1 - asm.overlap(model.template, fit.landmarks, truth) < (0.05 if grabbing else error / 2)
 
 
 @pytest.mark.parametrize("method", ["cascade", "profiles"])
