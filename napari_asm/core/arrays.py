@@ -1,4 +1,7 @@
-"""Array types. A shape is (n_landmarks, 2) in (row, col), with integers at pixel centres and NaN if missing."""
+"""Array types.
+
+A shape is (n_landmarks, ndim) in (row, col) or (z, y, x), with integers at pixel centres and NaN if missing.
+"""
 
 from typing import Any
 
@@ -9,6 +12,8 @@ from napari_asm.core.errors import InputError
 from napari_asm.core.limits import MAX_COORDINATE
 
 Array = NDArray[Any]
+ComplexShape = NDArray[Any]
+"""(..., n_landmarks) points of a plane as row + i col."""
 PixelSize = tuple[float, ...]
 """The physical extent of a pixel along (row, col), or of a voxel along (z, y, x)."""
 
@@ -31,15 +36,15 @@ def as_points(points: ArrayLike, what: str, ndim: int | None = 2) -> Array:
 
 
 def present(points: Array) -> Array:
-    """Which of the (..., 2) points are not missing."""
+    """Which of the (..., ndim) points are not missing."""
     return ~np.isnan(points[..., 0])
 
 
-def to_complex(points: Array) -> Array:
+def to_complex(points: Array) -> ComplexShape:
     """(..., 2) points as row + i col, in which a similarity transform is `a z + b`."""
     return points[..., 0] + 1j * points[..., 1]
 
 
-def from_complex(values: Array) -> Array:
+def from_complex(values: ComplexShape) -> Array:
     """The inverse of `to_complex`."""
     return np.ascontiguousarray(values, dtype=complex)[..., None].view(float)

@@ -1,27 +1,34 @@
 """The point distribution model (van Ginneken 2002, section II-A; Behiels 1999, section 2)."""
 
+import math
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import combinations
 from typing import Literal
 
 import numpy as np
 
-from napari_asm.core.arrays import Array, from_complex, to_complex
-from napari_asm.core.stats.alignment import Pose, best_pose, generalised_procrustes, similarity, stability_weights
+from napari_asm.core.arrays import Array
+from napari_asm.core.stats.alignment import Pose, best_pose, fit_similarity, generalised_procrustes, stability_weights
 
 Bound = Literal["box", "ellipsoid", "soft"]
 TANGENT_WEIGHT = 0.01
 """The weight left on moves along the contour when fitting along the normals: enough to keep the fit determined."""
 SOFT_PENALTY = 3.0
 """The soft bound adds this many times the squared excess over the box to the squared distance from the target."""
-MAX_ROUNDS, SETTLED, SMALLEST_SCALE = 20, 1e-2, 1e-9
+MAX_ROUNDS, SETTLED = 20, 1e-2
+"""Pose and scores are fitted in turn until no score moves by this many pixels, usually within four rounds."""
+SMALLEST_SCALE = 1e-9
+"""Below this the target is a single point, and says nothing about the scores."""
 
 
 @dataclass(frozen=True, eq=False)
 class ShapeModel:
-    """A mean shape (n, 2), orthonormal modes (n_modes, n, 2) and their variances, in training pixels.
+    """A mean shape (n, ndim), orthonormal modes (n_modes, n, ndim) and their variances, in training pixels.
 
     If `aligned`, the mean is centred and `mean_pose` puts it where the training shapes lay. `total_variance`
-    includes the modes left out.
+    includes the modes left out. Without `chi_squared`, as in model files of format 1, an ellipsoid's radius is
+    `max_deviations` however many modes it spans.
     """
 
     mean: Array
@@ -34,9 +41,11 @@ class ShapeModel:
     tangent: bool = False
     bound: Bound = "box"
     max_deviations: float = 2.0
+    chi_squared: bool = False
 
     @property
     def n_modes(self) -> int:
+        """How many modes it keeps."""
         return len(self.variances)
 
     @property
@@ -46,23 +55,25 @@ class ShapeModel:
 
     def enlarged(self, factor: float) -> "ShapeModel":
         """The same model for images with `factor` times as many pixels along a side."""
-        row, col = (factor * value + (factor - 1) / 2 for value in self.mean_pose.centre)
+        centre = tuple(factor * value + (factor - 1) / 2 for value in self.mean_pose.centre)
         return replace(
             self,
             mean=self.mean * factor + (0 if self.aligned else (factor - 1) / 2),
             variances=self.variances * factor**2,
             total_variance=self.total_variance * factor**2,
-            mean_pose=Pose((row, col)) if self.aligned else self.mean_pose,
+            mean_pose=Pose(centre) if self.aligned else self.mean_pose,
         )
 
     def instance(self, scores: Array) -> Array:
         """The shape with the given scores on the first modes (eq. 4), in the model's frame."""
-        return self.mean + (scores @ self._basis(len(scores))).reshape(-1, 2)
+        return self.mean + (scores @ self._basis(len(scores))).reshape(self.mean.shape)
 
     def bounded(self, scores: Array) -> Array:
         """The scores held to `max_deviations` standard deviations: in a box, in an ellipsoid, or by a penalty."""
         limits = self.max_deviations * np.sqrt(self.variances[: len(scores)])
         if self.bound == "ellipsoid":
+            if self.chi_squared:
+                limits = _ellipsoid_radius(len(scores), self.max_deviations) * np.sqrt(self.variances[: len(scores)])
             return scores / max(float(np.linalg.norm(scores / np.maximum(limits, 1e-300))), 1.0)
         inside = np.minimum(np.maximum(scores, -limits), limits)
         return inside if self.bound == "box" else inside + (scores - inside) / (1 + SOFT_PENALTY)
@@ -80,18 +91,19 @@ class ShapeModel:
             return self._weighted_parameters(target, n_modes, weights, normals)
         basis, scores = self._basis(n_modes), np.zeros(n_modes)
         if not self.aligned:
-            return Pose(), self.bounded(basis @ (target - self.mean).ravel())
-        goal, mean = to_complex(target), to_complex(self.mean)
-        factor, shift = similarity(mean, goal, self.alignment_weights)
-        for _ in range(MAX_ROUNDS if abs(factor[0]) > SMALLEST_SCALE else 0):
-            local = (goal - shift) / factor
-            if self.tangent and (along_mean := np.vdot(local, mean).real) > 0:
-                local *= np.vdot(mean, mean).real / along_mean
-            previous, scores = scores, self.bounded(basis @ (local - mean).view(float))
-            factor, shift = similarity(mean + (scores @ basis).view(complex), goal, self.alignment_weights)
+            return self.mean_pose, self.bounded(basis @ (target - self.mean).ravel())
+        linear, shift = fit_similarity(self.mean, target, self.alignment_weights)
+        for _ in range(MAX_ROUNDS):
+            if (scale := math.hypot(*linear[0])) < SMALLEST_SCALE:
+                break
+            local = (target - shift) @ linear.T / scale**2
+            if self.tangent and (along_mean := np.vdot(local, self.mean)) > 0:
+                local *= np.vdot(self.mean, self.mean) / along_mean
+            previous, scores = scores, self.bounded(basis @ (local - self.mean).ravel())
+            linear, shift = fit_similarity(self.instance(scores), target, self.alignment_weights)
             if np.abs(scores - previous).max(initial=0) < SETTLED:
                 break
-        return Pose.from_complex(factor[0], shift[0]), scores
+        return Pose.from_matrix(linear, shift), scores
 
     def fit(
         self, target: Array, *, weights: Array | None = None, normals: Array | None = None, n_modes: int | None = None
@@ -106,18 +118,19 @@ class ShapeModel:
     def _weighted_parameters(
         self, target: Array, n_modes: int, weights: Array | None, normals: Array | None
     ) -> tuple[Pose, Array]:
-        """Weights couple the modes to the pose, so both are solved for together, by Gauss-Newton steps."""
+        """The pose and scores of a weighted fit, solved for together by Gauss-Newton steps, as weights couple them.
+
+        The scale is free in each step, which is what the projection into the tangent space does for a plain fit.
+        """
         modes, scores = self.modes[:n_modes], np.zeros(n_modes)
         if not self.aligned:
-            return Pose(), self.bounded(_least_squares(modes, target - self.mean, weights, normals))
+            return self.mean_pose, self.bounded(_least_squares(modes, target - self.mean, weights, normals))
         weights = self.alignment_weights if weights is None else self.alignment_weights * weights
         pose = best_pose(self.mean, target, weights)
         for _ in range(MAX_ROUNDS):
             if pose.scale < SMALLEST_SCALE:
                 break
-            basis = np.concatenate(
-                [from_complex(pose.factor * to_complex(modes)), _pose_basis(pose.apply(self.instance(scores)))]
-            )
+            basis = np.concatenate([modes @ pose.linear, _pose_basis(pose.apply(self.instance(scores)))])
             solved = _least_squares(basis, target - pose.apply(self.mean), weights, normals)
             previous, scores = scores, self.bounded(solved[:n_modes])
             instance = self.instance(scores)
@@ -131,7 +144,7 @@ class ShapeModel:
 
 
 def _least_squares(basis: Array, residual: Array, weights: Array | None, normals: Array | None) -> Array:
-    """The coefficients of (k, n, 2) `basis` that explain `residual`, with points and directions weighted."""
+    """The coefficients of (k, n, ndim) `basis` that explain `residual`, with points and directions weighted."""
     weighted = basis
     if normals is not None:
         across = np.einsum("knd,nd->kn", basis, normals)[..., None] * normals
@@ -144,10 +157,18 @@ def _least_squares(basis: Array, residual: Array, weights: Array | None, normals
 
 
 def _pose_basis(shape: Array) -> Array:
-    """The (4, n, 2) moves that scale, turn and shift a shape."""
-    centred = to_complex(shape - shape.mean(axis=0))
-    ones = np.ones_like(centred)
-    return from_complex(np.array([centred, 1j * centred, ones, 1j * ones]))
+    """The (4 or 7, n, ndim) small moves that scale, turn and shift a shape."""
+    centred, axes = shape - shape.mean(axis=0), np.eye(shape.shape[1])
+    turns = [centred[:, [i]] * axes[j] - centred[:, [j]] * axes[i] for i, j in combinations(range(len(axes)), 2)]
+    return np.array([centred, *turns, *np.broadcast_to(axes[:, None], (len(axes), *shape.shape))])
+
+
+@cache
+def _ellipsoid_radius(n_modes: int, deviations: float) -> float:
+    """The Mahalanobis radius that holds as many Gaussian shapes in `n_modes` modes as `deviations` does in one."""
+    from scipy.special import chdtri
+
+    return math.sqrt(chdtri(max(n_modes, 1), math.erfc(deviations / math.sqrt(2))))
 
 
 def build_shape_model(
@@ -161,7 +182,31 @@ def build_shape_model(
     bound: Bound = "box",
     max_deviations: float = 2.0,
 ) -> ShapeModel:
-    """Principal components of complete (n_shapes, n, 2) shapes (eqs. 2, 3 and 6). `n_modes` overrides eq. 6."""
+    """Find the mean and principal components of shapes (van Ginneken 2002, eqs. 2, 3 and 6).
+
+    Parameters
+    ----------
+    shapes : (n_shapes, n_landmarks, ndim) array
+        Complete shapes, in 2 or 3 dimensions.
+    align : bool
+        Whether to remove position, size and angle first.
+    explained_variance : float
+        The share of the variance that the modes kept must explain.
+    n_modes : int, optional
+        How many modes to keep instead, at most.
+    weighted_alignment : bool
+        Whether the steadiest landmarks count most in the alignment.
+    tangent : bool
+        Whether to scale aligned shapes into the tangent space at their mean.
+    bound : {"box", "ellipsoid", "soft"}
+        How a fit's scores are limited.
+    max_deviations : float
+        The limit on one score, in standard deviations. The ellipsoid holds the same share of shapes as one such limit.
+
+    Returns
+    -------
+    ShapeModel
+    """
     weights = stability_weights(shapes) if align and weighted_alignment else np.ones(shapes.shape[1])
     framed = generalised_procrustes(shapes, weights, tangent) if align else shapes
     mean = framed.mean(axis=0)
@@ -172,16 +217,17 @@ def build_shape_model(
     n_modes = min(needed if n_modes is None else n_modes, real)
     # A mode's sign is arbitrary. Making its largest entry positive gives the same scores on every machine.
     modes *= np.sign(np.take_along_axis(modes, np.abs(modes).round(9).argmax(axis=1, keepdims=True), axis=1))
-    row, col = shapes.mean(axis=(0, 1)).tolist()
+    centre = shapes.mean(axis=(0, 1)) if align else np.zeros(shapes.shape[2])
     return ShapeModel(
         mean=mean,
         modes=modes[:n_modes].reshape(n_modes, *mean.shape),
         variances=variances[:n_modes],
         total_variance=float(variances.sum()),
         aligned=align,
-        mean_pose=Pose((row, col)) if align else Pose(),
+        mean_pose=Pose(tuple(centre.tolist())),
         alignment_weights=weights,
         tangent=tangent and align,
         bound=bound,
         max_deviations=max_deviations,
+        chi_squared=True,
     )

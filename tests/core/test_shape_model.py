@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from napari_asm.core.shape_model import build_shape_model
+from napari_asm.core.shape_model import ShapeModel, build_shape_model
 from napari_asm.core.stats.alignment import Pose
 
 TURN = np.linspace(0, 2 * np.pi, 24, endpoint=False)
@@ -25,7 +25,8 @@ def test_variances_are_the_covariances_eigenvalues_and_modes_follow_eq_6():
 
 
 @pytest.mark.parametrize(
-    ("bound", "expected"), [("box", [2, -1]), ("ellipsoid", [12, -2] / np.sqrt(37)), ("soft", [3, -1])]
+    ("bound", "expected"),
+    [("box", [2, -1]), ("ellipsoid", np.array([6, -1]) * np.sqrt(-2 * np.log(0.0455003) / 37)), ("soft", [3, -1])],
 )
 def test_bounds(bound, expected):
     model = build_shape_model(SHAPES, align=False, bound=bound)
@@ -73,3 +74,33 @@ def test_one_shape_gives_a_rigid_model_and_a_collapsed_target_stays_finite(weigh
     assert model.n_modes == 0
     assert np.allclose(model.fit(target, weights=weights), target)
     assert np.allclose(replace(build_shape_model(SHAPES), bound="ellipsoid").fit(np.ones((24, 2)), weights=weights), 1)
+
+
+@pytest.mark.parametrize("n_modes", [1, 4, 16])
+def test_the_ellipsoid_holds_95_percent_of_gaussian_shapes_whatever_the_number_of_modes(n_modes):
+    shapes = np.random.default_rng(1).normal(size=(2000, 8, 2))
+    model = build_shape_model(shapes, align=False, n_modes=n_modes, bound="ellipsoid")
+    scores = np.tensordot(shapes - model.mean, model.modes, ((1, 2), (1, 2)))
+    assert np.mean([np.array_equal(model.bounded(own), own) for own in scores]) == pytest.approx(0.9545, abs=0.015)
+
+
+def test_an_ellipsoid_of_format_1_keeps_the_radius_that_it_was_tuned_with():
+    stored = dict(vars(build_shape_model(SHAPES, bound="ellipsoid")))
+    del stored["chi_squared"]
+    deviations = np.sqrt(stored["variances"])
+    assert np.allclose(ShapeModel(**stored).bounded(deviations * [6, -8]) / deviations, [1.2, -1.6])
+
+
+def test_a_weighted_fit_lies_in_the_tangent_space_as_a_plain_one_does():
+    wide = 40 * OUTWARD + np.tensordot(np.random.default_rng(2).normal(size=(60, 3)) * [12, 8, 4], WAVES, 1)
+    model = build_shape_model(wide, tangent=True, max_deviations=9)
+    target = wide[0] + np.random.default_rng(3).normal(0, 2, (24, 2))
+    assert np.allclose(model.fit(target, weights=np.ones(24)), model.fit(target), atol=0.02)
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(12.0)])
+def test_a_posed_instance_in_a_volume_is_fitted_exactly(weights):
+    rng = np.random.default_rng(4)
+    model = build_shape_model(rng.normal(0, 20, (12, 3)) + rng.normal(size=(6, 12, 3)), tangent=True)
+    target = Pose((1, 2, 3), 2, 130, (1, 2, -1)).apply(model.instance(np.sqrt(model.variances[:2]) * [1.5, -1]))
+    assert np.allclose(model.fit(target, weights=weights), target, atol=0.05)

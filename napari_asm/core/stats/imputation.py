@@ -2,35 +2,34 @@
 
 import numpy as np
 
-from napari_asm.core.arrays import Array, from_complex, present, to_complex
+from napari_asm.core.arrays import Array, present
 from napari_asm.core.errors import InputError
 from napari_asm.core.shapes.template import Template
-from napari_asm.core.stats.alignment import similarity
+from napari_asm.core.stats.alignment import superimpose
+from napari_asm.core.stats.outliers import typical_shape
+
+MOST_NEIGHBOURS = 100
+"""The visible landmarks that move a missing one. Their pull falls with the cube of the distance, so more add little."""
 
 
 def complete_shapes(template: Template, shapes: Array) -> Array:
-    """(n_shapes, n, 2) shapes with each missing landmark taken from the mean shape, bent to the visible ones."""
+    """(n_shapes, n, ndim) shapes with each missing landmark taken from the typical shape, bent to the visible ones."""
     seen = present(shapes)
     if seen.all():
         return shapes
+    from scipy.spatial import KDTree
+
     if not seen.any(axis=0).all():
         raise InputError(f"landmark {template.landmark_names[seen.any(axis=0).argmin()]} is missing in every case")
-    points = np.nan_to_num(to_complex(shapes))
-    fullest = seen.sum(axis=1).argmax()
-    mean, known = points[fullest], seen[fullest]
-    for _ in range(10):
-        total, count = np.zeros_like(mean), np.zeros(len(mean))
-        for own, visible in zip(points, seen, strict=True):
-            if (visible & known).any():
-                factor, shift = similarity(own, mean, (visible & known).astype(float))
-                total += visible * (factor * own + shift)
-                count += visible
-        mean, known = total / np.maximum(count, 1), count > 0
-    if not known.all():
+    typical = typical_shape(shapes)
+    if not (known := present(typical)).all():
         raise InputError(f"landmark {template.landmark_names[known.argmin()]} is never seen together with the others")
-    for own, visible in zip(points, seen, strict=True):
-        factor, shift = similarity(mean, own, visible.astype(float))
-        placed = factor * mean + shift
-        nearness = 1 / (np.abs(mean[~visible, None] - mean[visible]) ** 3 + 1e-9)
-        own[~visible] = placed[~visible] + nearness @ (own - placed)[visible] / nearness.sum(axis=1)
-    return from_complex(points)
+    completed = np.where(seen[..., None], shapes, superimpose(typical, np.nan_to_num(shapes), seen))
+    for index in np.flatnonzero(seen.any(axis=1) & ~seen.all(axis=1)):
+        own, visible = completed[index], seen[index]
+        misfits = (own - superimpose(typical, own, visible))[visible]
+        ranks = range(1, min(len(misfits), MOST_NEIGHBOURS) + 1)
+        distances, nearest = KDTree(typical[visible]).query(typical[~visible], ranks)
+        pulls = 1 / (distances**3 + 1e-9)
+        own[~visible] += (pulls[..., None] * misfits[nearest]).sum(axis=1) / pulls.sum(axis=1, keepdims=True)
+    return completed

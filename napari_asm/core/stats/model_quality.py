@@ -10,12 +10,14 @@ from napari_asm.core.progress import Progress, silent
 from napari_asm.core.stats.shape_space import ShapeSpace, all_modes, mode_scores
 
 MOST_MODES = 30
+"""The curves are flat well before this."""
 N_RANDOM_SHAPES = 1000
+"""Enough to give the specificity to about 1 %."""
 
 
 @dataclass(frozen=True, eq=False)
 class Quality:
-    """Entry i is for the first i + 1 modes. Distances are Procrustes distances.
+    """A shape model's quality, with entry i for its first i + 1 modes. Distances are Procrustes distances.
 
     `compactness` is the part of the variance explained. `generalisation` is the mean distance from a held-out shape
     to its reconstruction, NaN if none can be held out. `specificity` is the mean distance from a random shape of
@@ -28,7 +30,7 @@ class Quality:
 
 
 def model_quality(space: ShapeSpace, folds: Sequence[Array], seed: int = 0, progress: Progress = silent) -> Quality:
-    """`folds` lists the shapes that are held out together."""
+    """Judge the space's model. `folds` lists the shapes that are held out together."""
     n_modes = min(space.model.n_modes, MOST_MODES)
     compactness = np.cumsum(space.model.variances[:n_modes]) / max(space.model.total_variance, 1e-300)
     errors = np.full((len(space.scores), n_modes), np.nan)
@@ -46,7 +48,7 @@ def _reconstruction_errors(coordinates: Array, held_out: Array, n_modes: int) ->
 
 
 def _specificity(space: ShapeSpace, n_modes: int, seed: int) -> Array:
-    """The real shapes lie in the span of all modes, so distances can be taken between scores."""
+    """The specificity, from distances between scores: the real shapes lie in the span of all modes."""
     drawn = np.random.default_rng(seed).normal(size=(N_RANDOM_SHAPES, n_modes)) * space.model.variances[:n_modes] ** 0.5
     squares = np.tile((space.scores**2).sum(axis=1), (N_RANDOM_SHAPES, 1))
     means = np.empty(n_modes)

@@ -9,14 +9,16 @@ from napari_asm.core.stats.imputation import complete_shapes
 from napari_asm.core.stats.outliers import find_oddities
 from napari_asm.core.stats.shape_space import mode_scores, shape_space
 
-FEWEST_SHAPES = 8
-N_FOLDS = 5
+FEWEST_SHAPES, N_FOLDS = 8, 5
+"""With fewer shapes, the modes of four fifths of them say too little about the rest."""
+MAIN_VARIANCE, MAX_DEVIATIONS = 0.95, 3
+"""The modes that rebuild a shape, and their bound: loose enough for any sound shape, too tight to follow one point."""
 STRAY_RATIO, STRAY_SHARE = 3.0, 0.08
 """A landmark strays if it is this many times as far off as a shape's worst usually is, and this part of the radius."""
 
 
 def find_suspects(template: Template, shapes: Array) -> dict[int, str]:
-    """What looks wrong, by index into the (n_shapes, n, 2) shapes: first their order, then single landmarks."""
+    """What looks wrong, by index into the (n_shapes, n, ndim) shapes: first their order, then single landmarks."""
     reasons = {index: reason for index, reason in enumerate(find_oddities(template, shapes)) if reason}
     sound = [index for index in range(len(shapes)) if index not in reasons]
     if len(sound) >= FEWEST_SHAPES:
@@ -34,8 +36,8 @@ def _unexplained(coordinates: Array) -> Array:
     errors, folds = np.empty(coordinates.shape[:2]), np.arange(len(coordinates)) % N_FOLDS
     for fold in np.unique(folds):
         own = coordinates[folds == fold]
-        model = build_shape_model(coordinates[folds != fold], align=False, explained_variance=0.95)
-        limits = 3 * np.sqrt(model.variances)
+        model = build_shape_model(coordinates[folds != fold], align=False, explained_variance=MAIN_VARIANCE)
+        limits = MAX_DEVIATIONS * np.sqrt(model.variances)
         rebuilt = model.mean + np.tensordot(np.clip(mode_scores(model, own), -limits, limits), model.modes, 1)
         errors[folds == fold] = np.linalg.norm(own - rebuilt, axis=-1)
     return errors

@@ -3,8 +3,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import procrustes
+from scipy.spatial.transform import Rotation
 
-from napari_asm.core.stats.alignment import Pose, best_pose, generalised_procrustes, rms_radius, stability_weights
+from napari_asm.core.stats.alignment import (
+    Pose,
+    best_pose,
+    generalised_procrustes,
+    rms_radius,
+    similarity,
+    stability_weights,
+    superimpose,
+)
 
 poses = st.builds(Pose, st.tuples(*[st.floats(-99, 99)] * 2), st.floats(0.2, 5), st.floats(-179, 179))
 SHAPE = np.random.default_rng(0).normal(0, 10, (9, 2))
@@ -15,10 +24,9 @@ def test_a_pose_turns_anticlockwise_on_screen():
 
 
 @given(poses)
-def test_a_known_pose_is_recovered_and_undone(pose):
+def test_a_known_pose_is_recovered(pose):
     found = best_pose(SHAPE, pose.apply(SHAPE))
     assert np.allclose([*found.centre, found.scale, found.angle], [*pose.centre, pose.scale, pose.angle])
-    assert np.allclose(pose.undo(pose.apply(SHAPE)), SHAPE)
 
 
 @given(poses)
@@ -62,3 +70,30 @@ def test_the_restless_point_gets_the_least_weight():
     variance = np.linalg.norm(shapes[:, :, None] - shapes[:, None], axis=-1).var(axis=0).sum(axis=1)
     assert stability_weights(shapes).argmin() == 4
     assert np.allclose(stability_weights(shapes), (1 / variance) / (1 / variance).mean(), rtol=1e-4)
+
+
+@given(st.integers(0, 999))
+def test_a_pose_in_a_volume_is_scipys_rotation_and_is_recovered(seed):
+    rng = np.random.default_rng(seed)
+    shape, turn = rng.normal(0, 10, (9, 3)), Rotation.random(random_state=seed)
+    target = 1.7 * turn.apply(shape) + (4, 5, 6)
+    found = best_pose(shape, target)
+    assert np.allclose(found.apply(shape), target)
+    assert np.allclose(np.multiply(found.axis, found.angle), turn.as_rotvec(degrees=True))
+    assert np.allclose(*generalised_procrustes(np.array([shape, target])))
+
+
+def test_by_default_a_volume_turns_within_its_slices():
+    assert np.allclose(Pose((0, 10, 20), 2, 90).apply(np.array([[1.0, 0.0, 1.0]])), [[2, 8, 20]])
+
+
+@pytest.mark.parametrize("ndim", [2, 3])
+def test_a_fit_never_mirrors(ndim):
+    shape = np.random.default_rng(5).normal(size=(9, ndim))
+    assert np.linalg.det(best_pose(shape, shape[:, ::-1]).linear) > 0
+
+
+def test_the_complex_form_is_the_same_fit():
+    other, weights = np.random.default_rng(6).normal(size=(4, 9, 2)), np.arange(9.0)
+    factor, shift = similarity(other @ [1, 1j], SHAPE @ [1, 1j], weights)
+    assert np.allclose(factor * (other @ [1, 1j]) + shift, superimpose(other, SHAPE, weights) @ [1, 1j])

@@ -64,3 +64,14 @@ def test_mislabelled_shapes_are_named_and_sound_ones_are_not():
     shapes[11, 6] *= 1.2
     found = find_suspects(TEMPLATE, shapes)
     assert list(found) == [3, 7, 11] and "blob/#6" in found[11]
+
+
+def test_in_a_volume_mirrored_and_swapped_landmarks_are_named_and_missing_ones_are_not():
+    rng, template = np.random.default_rng(0), Template((Part("skull", "points", 12),), ndim=3)
+    shapes = rng.normal(0, 30, (12, 3)) + rng.normal(0, 0.5, (15, 12, 3))
+    shapes = np.array([Pose((0, 0, 0), 1, rng.uniform(0, 180), rng.normal(size=3)).apply(shape) for shape in shapes])
+    shapes[1, 4] = np.nan
+    shapes[2] *= (1, 1, -1)
+    shapes[5, [3, 7]] = shapes[5, [7, 3]]
+    found = find_suspects(template, shapes)
+    assert list(found) == [2, 5] and "flipped" in found[2] and "skull/4 and skull/8" in found[5]

@@ -1,5 +1,6 @@
 """The frame in which the papers' methods work. Their steps are in pixels, so all images need one scale."""
 
+import cmath
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -104,7 +105,7 @@ class PlaceOnCanvas:
         usual = self.canvas.step(image_shape) if state.image is state.source else self.canvas.reduction
         known_size = self.size_range[0] / SIZE_SLACK <= pose.scale / usual <= self.size_range[1] * SIZE_SLACK
         known_angle = abs(pose.angle) <= self.largest_angle + ANGLE_SLACK
-        factor = replace(pose, scale=usual if known_size else pose.scale, angle=0 if known_angle else pose.angle).factor
+        factor = cmath.rect(usual if known_size else pose.scale, 0 if known_angle else np.radians(pose.angle))
         shift = complex(*state.shape.mean(axis=0)) - factor * complex(*mean.mean(axis=0))
         if factor == 1:
             known_place = self.shape_model.aligned or abs(shift) <= self.largest_shift
