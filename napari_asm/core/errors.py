@@ -21,5 +21,10 @@ class InputError(ValueError):
         return self if str(self).startswith(str(subject)) else InputError(f"{subject}: {self}", self.option)
 
 
+def mention(option: str, value: str | None = None) -> str:
+    """A keyword of the API as a remark names it, such as `orientation=flip-y`. The command line shows it as a flag."""
+    return f"`{option}`" if value is None else f"`{option}={value}`"
+
+
 class Cancelled(Exception):
     """Raised by a progress callback to stop the job that called it."""

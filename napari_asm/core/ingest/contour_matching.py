@@ -3,11 +3,13 @@
 Contours are `N_SAMPLES` equidistant complex points here, centred and of unit size, one contour a row.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from napari_asm.core.arrays import Array
+from napari_asm.core.stats.outliers import mirror_fits_better
 
 N_SAMPLES = 128
 REACH = N_SAMPLES // 8
@@ -15,6 +17,9 @@ REACH = N_SAMPLES // 8
 TURNED, UPRIGHT = 0.004, 0.4
 """What a quarter turn costs, in squared relative distance, in a set that needs turning and in one that does not."""
 TANGENT_WEIGHT, TURN_WEIGHT, STRETCH_COST = 0.7, 1.0, 0.02
+"""In sliding, what a sample's direction, its turn and a step out of pace cost beside its squared distance."""
+TURNING_GAIN, LEAST_SPREAD = 3.5, 0.0005
+"""A set is turned freely if that makes its spread this many times smaller, beyond a spread that noise alone gives."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +43,9 @@ def take(samples: Array, indices: Array, closed: bool) -> Array:
     return samples.take(indices, axis=-1, mode="wrap" if closed else "clip")
 
 
-def register(samples: Array, reference: Array, closed: bool, turn_cost: float, mirrors: bool = False) -> ContourMatch:
+def match_contours(
+    samples: Array, reference: Array, closed: bool, turn_cost: float, mirrors: bool = False
+) -> ContourMatch:
     """The best start of each closed, clockwise contour, or direction of each open one, under a similarity.
 
     A closed contour is walked backward only if `mirrors` is set and its mirror image fits far better.
@@ -53,7 +60,7 @@ def register(samples: Array, reference: Array, closed: bool, turn_cost: float, m
     costs = distances + turn_cost * (1 - np.cos(np.angle(products)))
     if closed:
         plain, mirrored = distances.min(axis=2).T
-        backward = mirrors & (plain > 0.02) & (mirrored < plain / 4)
+        backward = mirrors & mirror_fits_better(*np.sqrt(np.maximum([plain, mirrored], 0)))
         costs[:, 1] = distances[:, 1]
     else:
         backward = costs[:, 1, 0] < costs[:, 0, 0]
@@ -68,15 +75,17 @@ def choose_turn_cost(samples: Array, reference: Array, closed: bool) -> float:
     """A roundish object fits a little better at some chance angle, so a set is turned freely only for a large gain."""
     spreads = []
     for cost in (UPRIGHT, TURNED):
-        mean = normalised(register(samples, reference, closed, cost).aligned.mean(axis=0) + reference / len(samples))
-        spreads.append(register(samples, mean, closed, cost).distance.mean())
-    return TURNED if spreads[0] > 3.5 * spreads[1] + 0.0005 else UPRIGHT
+        mean = normalised(
+            match_contours(samples, reference, closed, cost).aligned.mean(axis=0) + reference / len(samples)
+        )
+        spreads.append(match_contours(samples, mean, closed, cost).distance.mean())
+    return TURNED if spreads[0] > TURNING_GAIN * spreads[1] + LEAST_SPREAD else UPRIGHT
 
 
 def most_typical(samples: Array, closed: bool) -> Array:
     """Of a few contours from across the set, the one nearest to the others."""
-    candidates = samples[:: -(-len(samples) // 12)]
-    return min(candidates, key=lambda one: np.median(register(candidates, one, closed, TURNED).distance))
+    candidates = samples[:: math.ceil(len(samples) / 12)]
+    return min(candidates, key=lambda one: np.median(match_contours(candidates, one, closed, TURNED).distance))
 
 
 def slide(aligned: Array, reference: Array, closed: bool) -> Array:

@@ -1,9 +1,10 @@
 """Corresponding landmarks on dense outlines that start anywhere and run either way.
 
-The outlines are registered to their mean, whose corners become the fixed landmarks. Each is found again on every
+The outlines are matched to their mean, whose corners become the fixed landmarks. Each is found again on every
 outline, and the other landmarks are spaced evenly between them.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -13,15 +14,16 @@ from napari_asm.core.arrays import Array, from_complex, present, to_complex
 from napari_asm.core.ingest.contour_matching import (
     N_SAMPLES,
     choose_turn_cost,
+    match_contours,
     most_typical,
     normalised,
-    register,
     slide,
     take,
 )
 from napari_asm.core.ingest.raw_annotations import Trace
 from napari_asm.core.shapes.contours import arc_lengths, path_of, resample, signed_area
-from napari_asm.core.shapes.template import Kind, Part
+from napari_asm.core.shapes.kinds import KINDS, Kind
+from napari_asm.core.shapes.part import Part
 
 CORNER_ANGLE = np.radians(35)
 CORNER_SPAN = 4
@@ -79,15 +81,15 @@ def correspond(name: str, kind: Kind, traces: Sequence[Trace], n_landmarks: int 
 
     If all mark the same number of fixed points, those are used in place of corners.
     """
-    closed = kind == "closed"
+    closed = KINDS[kind].is_closed
     walks = [_Walk.along(trace, closed) for trace in traces]
     samples = normalised(np.array([walk.samples() for walk in walks]))
-    few = samples[:: -(-len(samples) // N_FOR_MEAN)]
+    few = samples[:: math.ceil(len(samples) / N_FOR_MEAN)]
     reference, turn_cost = _mean_contour(few, closed)
     mean = _Walk.along(Trace(from_complex(reference)), closed)
     matches = list(_match(walks, samples, reference, turn_cost))
     marks_agree = len({len(walk.marks) for walk in walks}) == 1 and 0 < len(walks[0].marks) <= MOST_CORNERS
-    turns = _usual_turns(matches[:: -(-len(matches) // N_FOR_MEAN)])
+    turns = _usual_turns(matches[:: math.ceil(len(matches) / N_FOR_MEAN)])
     places, word = (matches[0].marked_places(), "point") if marks_agree else _propose_places(mean, turns[0])
     places = _starting_at_top(mean, places) if closed else np.unique([0, *places, N_SAMPLES - 1])
     sharpness = _sharpness(*turns[:, places % N_SAMPLES])
@@ -102,7 +104,7 @@ def correspond(name: str, kind: Kind, traces: Sequence[Trace], n_landmarks: int 
 
 def correspond_to(part: Part, example: Array, traces: Sequence[Trace]) -> Correspondence:
     """Place the landmarks of an existing part on outlines, as they lie on `example`, such as its mean shape."""
-    closed = part.kind == "closed"
+    closed = part.is_closed
     flip = closed and signed_area(example) < 0
     walks = [_Walk.along(trace, closed) for trace in traces]
     # Everything is mirrored for an anticlockwise part, so that the rest of this module sees only clockwise ones.
@@ -177,7 +179,7 @@ def _step(closed: bool) -> float:
 def _match(walks: Sequence[_Walk], samples: Array, reference: Array, turn_cost: float) -> Iterator[_Match]:
     closed = walks[0].closed
     for first in range(0, len(walks), N_AT_ONCE):
-        found = register(samples[first : first + N_AT_ONCE], reference, closed, turn_cost, mirrors=True)
+        found = match_contours(samples[first : first + N_AT_ONCE], reference, closed, turn_cost, mirrors=True)
         shares = (found.start[:, None] + slide(found.aligned, reference, closed)) * _step(closed)
         for walk, own, backward in zip(walks[first : first + N_AT_ONCE], shares, found.backward, strict=True):
             yield _Match(walk.reversed() if backward else walk, own, bool(backward))
@@ -188,7 +190,7 @@ def _mean_contour(samples: Array, closed: bool) -> tuple[Array, float]:
     reference = most_typical(samples, closed)
     turn_cost = choose_turn_cost(samples, reference, closed)
     for iteration in range(3):
-        found = register(samples, reference, closed, turn_cost, mirrors=iteration > 0)
+        found = match_contours(samples, reference, closed, turn_cost, mirrors=iteration > 0)
         indices = slide(found.aligned, reference, closed)
         aligned = np.array([take(one, index, closed) for one, index in zip(found.aligned, indices, strict=True)])
         mean = aligned.mean(axis=0) * np.exp(1j * np.angle(found.turn[~(found.backward & closed)].sum()))
@@ -252,7 +254,7 @@ def _spread(lengths: Array, n_landmarks: int, closed: bool) -> list[int]:
 
 def _landmarks(part: Part, matches: Sequence[_Match], knots: Array) -> Array:
     indices, steps = np.array(part.fixed or (0,)), np.arange(part.n_landmarks)
-    if part.kind == "closed":
+    if part.is_closed:
         steps = np.where(steps < indices[0], steps + part.n_landmarks, steps)
         indices = np.append(indices, indices[0] + part.n_landmarks)
     pairs = zip(matches, knots, strict=True)

@@ -1,25 +1,29 @@
 """From the traces of many specimens to one template and an annotation each."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
 
 import numpy as np
 
-from napari_asm.core.arrays import Array, present
+from napari_asm.core.arrays import Array, PixelSize, present
 from napari_asm.core.errors import InputError
-from napari_asm.core.ingest.correspondence import Correspondence, correspond, correspond_to
-from napari_asm.core.ingest.part_names import PartGuess, name_parts
-from napari_asm.core.ingest.raw_annotations import Specimen, Trace
+from napari_asm.core.imaging.direction import to_standard
+from napari_asm.core.ingest.part_names import name_parts
+from napari_asm.core.ingest.part_outlines import infer_part, outline_part
+from napari_asm.core.ingest.placement import find_misplacements
+from napari_asm.core.ingest.raw_annotations import Candidate, Specimen
+from napari_asm.core.progress import Progress, silent
 from napari_asm.core.shapes.annotation import Annotation, Outline
 from napari_asm.core.shapes.contours import signed_area
-from napari_asm.core.shapes.template import FEWEST_LANDMARKS, Kind, Part, Template
-from napari_asm.core.stats.outliers import FLIPPED, find_oddities, typical_shape
+from napari_asm.core.shapes.kinds import Kind
+from napari_asm.core.shapes.part import Part
+from napari_asm.core.shapes.template import Template
+from napari_asm.core.stats.outliers import find_oddities
 
-H = TypeVar("H", bound=Hashable)
-AGREEMENT = 0.75
-"""Contours are taken as corresponding if this share of them have the same number of points."""
+Known = tuple[Array, PixelSize | None, str | None]
+"""An accepted shape, with its pixel size and direction."""
+POOR_MESH = 0.8
+"""A mesh whose Dice with its own mask is under this has missed a piece, a hole or a branch."""
 
 
 @dataclass(frozen=True)
@@ -32,8 +36,8 @@ class TemplateOptions:
 
 
 @dataclass(frozen=True, eq=False)
-class InferredTemplate:
-    """An annotation, or the `refusal` that says why there is none. One with `doubts` should not train unseen."""
+class Ingested:
+    """A specimen's annotation, or the `refusal` that says why there is none. With `doubts` it must not train unseen."""
 
     annotation: Annotation | None
     notes: tuple[str, ...]
@@ -41,183 +45,186 @@ class InferredTemplate:
     refusal: str | None
 
 
-Outlines = dict[PartGuess, Outline]
-
-
-def assemble(
+def infer_template(
     specimens: Sequence[Specimen],
-    wishes: TemplateOptions,
+    options: TemplateOptions,
     template: Template | None = None,
-    known: Sequence[Array] = (),
-) -> tuple[Template | None, list[InferredTemplate]]:
-    """Fit the specimens to `template`, whose accepted shapes so far are `known`, or to one that is made for them."""
-    names, drafts = name_parts(specimens, template)
-    kinds = {name.casefold(): kind for name, kind in wishes.kinds.items()}
-    if unknown := [name for name in wishes.kinds if name.casefold() not in map(str.casefold, names)]:
-        raise InputError(f"there is no part {unknown[0]!r}; the parts are: {', '.join(names)}")
-    parts, outlines = [], {}
-    for number, name in enumerate(names):
-        traces = {draft: draft.traces[name] for draft in drafts if name in draft.traces and not draft.refusal}
-        if template is not None:
-            part, examples = template.parts[number], [shape[template.slices[number]] for shape in known]
-            if kinds.get(name.casefold(), part.kind) != part.kind:
-                raise InputError(f"the project's part {name!r} is {part.kind}; change its template in the workbench")
-            outlines[name] = _outlines(part, traces, wishes.correspond, examples)
-        elif made := _new_part(name, kinds.get(name.casefold()), traces, wishes):
-            parts.append(made[0])
-            outlines[name] = made[1]
-    template = template or (Template(tuple(parts)) if parts else None)
-    annotations = {draft: _annotation(draft, outlines) for draft in drafts}
-    if template is not None:
-        _doubt_oddities(template, annotations, specimens, known)
+    known: Sequence[Known] = (),
+    progress: Progress = silent,
+) -> tuple[Template | None, list[Ingested]]:
+    """Fit the specimens to `template`, whose accepted shapes so far are `known`, or to one that is made for them.
+
+    Contours are matched as viewers show them, so that neither storage order nor oblong pixels change a landmark.
+    """
+    ndim, is_new = _dimensions(specimens, template), template is None
+    views = [_view(specimen.pixel_size, specimen.direction, ndim) for specimen in specimens]
+    viewed = [shape @ _view(size, direction, ndim) for shape, size, direction in known]
+    names, candidates = name_parts([_through(one, view) for one, view in zip(specimens, views, strict=True)], template)
+    template = _outline_parts(names, candidates, options, template, viewed, ndim)
+    for candidate, view in zip(candidates, views, strict=True):
+        back = np.linalg.inv(view)
+        candidate.outlines = {name: _outline_through(one, back) for name, one in candidate.outlines.items()}
+    if any(trace.voxels for candidate in candidates for trace in candidate.traces.values()):
+        template = _outline_surfaces(names, candidates, template, known, progress)
+    if template is None:
+        return None, [Ingested(None, (), (), _refusal(candidate)) for candidate in candidates]
+    template = _with_winding(template, candidates, is_new)
+    annotations = [_annotation(template, candidate) for candidate in candidates]
+    _doubt_oddities(template, candidates, annotations, views, viewed)
     return template, [
-        InferredTemplate(annotations[d], tuple(d.notes), tuple(dict.fromkeys(d.doubts)), d.refusal) for d in drafts
+        Ingested(annotation, tuple(one.notes), tuple(dict.fromkeys(one.doubts)), one.refusal)
+        for one, annotation in zip(candidates, annotations, strict=True)
     ]
 
 
-def _commonest(values: Iterable[H]) -> tuple[H, int]:
-    return Counter(values).most_common(1)[0]
+def _dimensions(specimens: Sequence[Specimen], template: Template | None) -> int:
+    found = {trace.span.shape[1] for specimen in specimens for trace in specimen.traces if not trace.is_empty}
+    found |= {template.ndim} if template else set()
+    if len(found) > 1:
+        raise InputError("a project holds either planes or volumes; import these into one of their own")
+    return found.pop() if found else 2
 
 
-def _new_part(
-    name: str, kind: Kind | None, traces: dict[PartGuess, Trace], wishes: TemplateOptions
-) -> tuple[Part, Outlines] | None:
-    if not traces:
+def _view(pixel_size: PixelSize | None, direction: str | None, ndim: int) -> Array:
+    """The matrix that takes row vectors in a file's pixels to square pixels in the standard direction."""
+    sizes = np.array(pixel_size or (1.0,) * ndim)
+    return np.diag(sizes / sizes.min()) @ to_standard(direction, ndim).linear
+
+
+def _through(specimen: Specimen, view: Array) -> Specimen:
+    matrix = np.eye(len(view) + 1)
+    matrix[:-1, :-1] = view.T
+    return specimen if np.array_equal(view, np.eye(len(view))) else specimen.moved(matrix)
+
+
+def _outline_through(outline: Outline, matrix: Array) -> Outline:
+    if np.array_equal(matrix, np.eye(len(matrix))):
+        return outline
+    arrays = outline.contour, outline.fixed, outline.landmarks
+    contour, fixed, landmarks = (one if one is None or not len(one) else (one @ matrix).round(9) for one in arrays)
+    return replace(outline, contour=contour, fixed=fixed, landmarks=landmarks)  # type: ignore[arg-type]
+
+
+def _outline_parts(
+    names: Sequence[str],
+    candidates: Sequence[Candidate],
+    options: TemplateOptions,
+    template: Template | None,
+    known: Sequence[Array],
+    ndim: int,
+) -> Template | None:
+    """Give the candidates their contours and loose points, and return the template of those."""
+    kinds = {name.casefold(): kind for name, kind in options.kinds.items()}
+    if unknown := [name for name in options.kinds if name.casefold() not in map(str.casefold, names)]:
+        raise InputError(f"there is no part {unknown[0]!r}; the parts are: {', '.join(names)}")
+    parts: list[Part | None] = []
+    for number, name in enumerate(names):
+        kind = kinds.get(name.casefold())
+        traces = {one: one.traces[name] for one in candidates if name in one.traces and not one.refusal}
+        traces = {one: trace for one, trace in traces.items() if trace.voxels is None}
+        if template is not None:
+            part, span = template.parts[number], template.slices[number]
+            if kind not in (None, part.kind):
+                raise InputError(f"the project's part {name!r} is {part.kind}; change its template in the workbench")
+            outline_part(part, traces, options.correspond, [shape[span] for shape in known])
+        elif traces:
+            kind = "points" if ndim == 3 else kind
+            parts.append(infer_part(name, kind, traces, options.correspond, options.n_landmarks))
+    return template or (Template(tuple(filter(None, parts)), ndim) if any(parts) else None)
+
+
+def _outline_surfaces(
+    names: Sequence[str],
+    candidates: Sequence[Candidate],
+    template: Template | None,
+    known: Sequence[Known],
+    progress: Progress,
+) -> Template:
+    """Give the candidates their surfaces, and return the template with those."""
+    from napari_asm.core.ingest.surface_correspondence import correspond_surfaces
+    from napari_asm.core.shapes.voxels import voxelise
+
+    loose = {part.name for part in template.parts if not part.is_surface} if template else set()
+    masks = {
+        one: {name: voxels for name in names if name in one.traces and (voxels := one.traces[name].voxels)}
+        for one in candidates
+    }
+    for one, own in masks.items():
+        if clash := loose & set(own):
+            one.refusal = f"{clash.pop()} is a mask here, where the others have points"
+    masks = {one: own for one, own in masks.items() if own and not one.refusal}
+    specimens = [one.specimen for one in masks]
+    sizes = [one.image_size or () for one in specimens]
+    template, shapes = correspond_surfaces(
+        list(masks.values()),
+        [one.pixel_size for one in specimens],
+        [one.direction for one in specimens],
+        template,
+        known,
+        sizes if all(sizes) else None,
+        progress,
+    )
+    for (candidate, own), shape, size in zip(masks.items(), shapes, sizes, strict=True):
+        for part, span in template.regions:
+            if voxels := own.get(part.name):
+                vertices = shape[span].round(3)
+                candidate.outlines[part.name] = replace(Outline.from_landmarks(part, vertices), voxels=voxels)
+                meshed = voxelise(vertices, part.triangles, size or [side.stop for side in voxels.box])
+                shared = np.count_nonzero(meshed.dense(voxels.mask.shape, voxels.origin) & voxels.mask)
+                if (dice := 2 * shared / (meshed.count + voxels.count)) < POOR_MESH:
+                    candidate.doubts.append(f"one surface cannot follow {part.name} (Dice {dice:.2f} with its mask)")
+    return template
+
+
+def _with_winding(template: Template, candidates: Sequence[Candidate], is_new: bool) -> Template:
+    """The template with each closed contour's direction on screen, which is None where specimens differ in it."""
+    parts = list(template.parts)
+    for number, part in enumerate(parts):
+        outlines = (one.outlines.get(part.name) for one in candidates if part.is_closed and not one.refusal)
+        placed = (one.landmarks[present(one.landmarks)] for one in outlines if one and one.landmarks is not None)
+        windings = {signed_area(points) > 0 for points in placed if len(points) >= 3}
+        turned = any(to_standard(one.specimen.direction).mirrors for one in candidates if part.is_closed)
+        if windings and (is_new or turned):
+            windings |= set() if is_new else {part.clockwise}  # type: ignore[arg-type]
+            parts[number] = replace(part, clockwise=windings.pop() if len(windings) == 1 else None)
+    return template.with_parts(parts)
+
+
+def _refusal(candidate: Candidate) -> str:
+    return candidate.refusal or "; ".join([*candidate.notes, "it holds no point"])
+
+
+def _annotation(template: Template, candidate: Candidate) -> Annotation | None:
+    specimen, outlines = candidate.specimen, candidate.outlines
+    if candidate.refusal or not any(len(o.contour) or present(o.fixed).any() or o.voxels for o in outlines.values()):
+        candidate.refusal = _refusal(candidate)
         return None
-    length, n_alike = _commonest(len(trace.points) for trace in traces.values())
-    alike = n_alike >= AGREEMENT * len(traces) and not wishes.correspond
-    listed = (
-        alike or length < 3 or np.ptp([len(trace.points) for trace in traces.values()]) < 3
-    ) and not wishes.correspond
-    kind = kind or _commonest(trace.kind for trace in traces.values())[0] or ("points" if listed else "closed")
-    if kind == "points":
-        part = _loose_part(name, list(traces.values()))
-        return part, _outlines(part, traces, False, ())
-    given = [trace for trace in traces.values() if len(trace.points) == length and not trace.dense]
-    (fixed, names), n_marked = _commonest((trace.fixed, trace.names) for trace in given) if given else (((), ()), 0)
-    if (
-        alike
-        and length >= FEWEST_LANDMARKS[kind]
-        and max(n_marked, sum(t.fixed == fixed for t in given)) > len(traces) / 2
-    ):
-        part = Part(name, kind, length, fixed)
-        part = replace(part, names=names) if len(set(names)) == len(part.fixed) == len(names) else part
-        outlines = _outlines(part, traces, False, ())
-        return replace(part, clockwise=_direction(part, outlines.values())), outlines
-    traces = _walkable(name, kind, traces)
-    if not traces:
-        return None
-    found = correspond(name, kind, list(traces.values()), wishes.n_landmarks)
-    return found.part, _computed(found, traces)
-
-
-def _loose_part(name: str, traces: Sequence[Trace]) -> Part:
-    """Points that the files name are gathered by name, so that one that a file leaves out is missing there."""
-    named = sorted((trace.names for trace in traces if _is_named(trace)), key=len, reverse=True)
-    counts = Counter(point for names in named for point in names)
-    shared = tuple(point for point, count in counts.items() if count > 1 or len(traces) < 3)
-    if shared and sum(set(names) <= set(shared) for names in named) > len(traces) / 2:
-        return Part(name, "points", len(shared), names=shared)
-    return Part(name, "points", _commonest(len(trace.points) for trace in traces)[0])
-
-
-def _is_named(trace: Trace) -> bool:
-    return len(set(trace.names)) == len(trace.names) == len(trace.points)
-
-
-def _direction(part: Part, outlines: Iterable[Outline]) -> bool | None:
-    directions = {signed_area(outline.contour) > 0 for outline in outlines if len(outline.contour) >= 3}
-    return directions.pop() if part.kind == "closed" and len(directions) == 1 else None
-
-
-def _outlines(part: Part, traces: dict[PartGuess, Trace], computed: bool, known: Sequence[Array]) -> Outlines:
-    """Traces that have the part's landmarks as they are, and the others matched to those and to the `known`."""
-    outlines, others = {}, {}
-    for draft, trace in traces.items():
-        points = _by_name(part, trace)
-        if part.kind != "points" and (computed or trace.dense or len(points) != part.n_landmarks):
-            others[draft] = trace
-        elif len(points) != part.n_landmarks:
-            draft.refusal = f"{part.name} has {len(points)} points, where the others have {part.n_landmarks}"
-        else:
-            outlines[draft] = Outline.from_landmarks(part, points)
-            if part.kind == "closed" and trace.fixed and part.fixed and trace.fixed != part.fixed:
-                draft.doubts.append(f"{part.name} marks other points as fixed than the rest")
-    for draft, trace in others.items():
-        if len(outlines) >= len(others) and not trace.dense:
-            draft.doubts.append(f"{part.name} has {len(trace.points)} points, where the others have {part.n_landmarks}")
-    if others := _walkable(part.name, part.kind, others):
-        examples = [*known, *(outline.landmarks for outline in outlines.values() if outline.landmarks is not None)]
-        outlines |= _matched(part, others, [example for example in examples if present(example).all()])
-    return outlines
-
-
-def _by_name(part: Part, trace: Trace) -> Array:
-    if part.kind != "points" or not _is_named(trace) or not set(trace.names) <= set(part.names):
-        return trace.points
-    given = dict(zip(trace.names, trace.points, strict=True))
-    return np.array([given.get(name, (np.nan, np.nan)) for name in part.names])
-
-
-def _walkable(name: str, kind: Kind, traces: dict[PartGuess, Trace]) -> dict[PartGuess, Trace]:
-    """The traces that have enough different points to be a contour."""
-    walkable = {}
-    for draft, trace in traces.items():
-        points = trace.points[present(trace.points)]
-        if len(points) and np.count_nonzero(np.diff(points, axis=0).any(axis=1)) + 1 >= FEWEST_LANDMARKS[kind]:
-            walkable[draft] = trace
-            if len(points) < len(trace.points):
-                draft.doubts.append(f"{name} has missing points, and its contour was drawn straight past them")
-        elif len(points):
-            draft.refusal = f"{name} has too few different points for a contour"
-    return walkable
-
-
-def _matched(part: Part, traces: dict[PartGuess, Trace], examples: Sequence[Array]) -> Outlines:
-    """With no example to show where the fixed landmarks belong, that is left to the user."""
-    if examples and np.ptp(example := typical_shape(np.array(examples)), axis=0).any():
-        return _computed(correspond_to(part, example, list(traces.values())), traces)
-    if len(part.fixed) > (0 if part.kind == "closed" else 2):
-        for draft in traces:
-            draft.doubts.append(f"{part.name}: place {', '.join(part.names)}, as no accepted case shows where")
-        return {draft: Outline(trace.points[present(trace.points)]) for draft, trace in traces.items()}
-    first = correspond(part.name, part.kind, list(traces.values()), part.n_landmarks)
-    example = typical_shape(first.landmarks)[:: -1 if part.clockwise is False else 1]
-    return _computed(correspond_to(part, example, list(traces.values())), traces)
-
-
-def _computed(found: Correspondence, traces: dict[PartGuess, Trace]) -> Outlines:
-    outlines = {}
-    for (draft, trace), landmarks, mirrored in zip(
-        traces.items(), found.landmarks.round(3), found.mirrored, strict=True
-    ):
-        outlines[draft] = Outline(trace.points[present(trace.points)], landmarks[list(found.part.fixed)], landmarks)
-        if mirrored:
-            draft.doubts.append(FLIPPED)
-    return outlines
-
-
-def _annotation(draft: PartGuess, outlines: Mapping[str, Outlines]) -> Annotation | None:
-    own = {name: of_part[draft] for name, of_part in outlines.items() if draft in of_part}
-    if not draft.refusal and not any(len(outline.contour) or present(outline.fixed).any() for outline in own.values()):
-        draft.refusal = "; ".join([*draft.notes, "it holds no point"])
-    if draft.refusal:
-        return None
-    draft.notes += [f"{name} is missing" for name in outlines if name not in own]
-    return Annotation(own, "imported")
+    for part in template.parts:
+        outline = outlines.get(part.name)
+        if outline is None or outline.landmarks is None:
+            candidate.notes += [] if outline else [f"{part.name} is missing"]
+        elif n_missing := np.count_nonzero(~present(outline.landmarks)):
+            candidate.notes.append(f"{part.name} lacks {n_missing} of its {part.n_landmarks} landmarks")
+    annotation = Annotation(outlines, specimen.origin, specimen.confidence)
+    if specimen.image_size:
+        candidate.doubts += find_misplacements(template, annotation, specimen.image_size)
+    return annotation
 
 
 def _doubt_oddities(
     template: Template,
-    annotations: Mapping[PartGuess, Annotation | None],
-    specimens: Sequence[Specimen],
+    candidates: Sequence[Candidate],
+    annotations: Sequence[Annotation | None],
+    views: Sequence[Array],
     known: Sequence[Array],
 ) -> None:
-    drafts, shapes = [], []
-    for (draft, annotation), specimen in zip(annotations.items(), specimens, strict=True):
-        if annotation and all(outline.landmarks is not None for outline in annotation.outlines.values()):
-            drafts.append(draft)
-            shapes.append(annotation.shape(template) * (specimen.pixel_size or 1))
-    if drafts:
-        for draft, reason in zip(drafts, find_oddities(template, np.array([*shapes, *known])), strict=False):
-            draft.doubts += [reason] if reason else []
+    shapes = {
+        candidate: annotation.shape(template) @ view
+        for candidate, annotation, view in zip(candidates, annotations, views, strict=True)
+        if annotation and all(outline.landmarks is not None for outline in annotation.outlines.values())
+    }
+    if shapes:
+        for candidate, reason in zip(
+            shapes, find_oddities(template, np.array([*shapes.values(), *known])), strict=False
+        ):
+            candidate.doubts += [reason] if reason else []

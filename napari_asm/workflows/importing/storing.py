@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
-from napari_asm.core.ingest.infer_template import InferredTemplate, TemplateOptions, assemble
+from napari_asm.core.ingest.infer_template import Ingested, TemplateOptions, infer_template
 from napari_asm.core.ingest.raw_annotations import Specimen
 from napari_asm.core.progress import Progress
 from napari_asm.core.shapes.annotation import Annotation
@@ -45,14 +45,14 @@ class Decision:
 
 
 def decide(
-    project: Project | None, arrivals: Sequence[Arrival], wishes: TemplateOptions, policy: Policy
+    project: Project | None, arrivals: Sequence[Arrival], options: TemplateOptions, policy: Policy
 ) -> tuple[Template | None, list[Decision]]:
     template = project.template if project is not None else None
     if not arrivals:
         return template, []
     specimens = [replace(arrival.specimen, pixel_size=arrival.case.pixel_size) for arrival in arrivals]
-    template, results = assemble(
-        specimens, wishes, template, list(_known_shapes(project)) if project is not None else []
+    template, results = infer_template(
+        specimens, options, template, list(_known_shapes(project)) if project is not None else []
     )
     return template, [_decision(arrival, result, policy) for arrival, result in zip(arrivals, results, strict=True)]
 
@@ -90,10 +90,10 @@ def _known_shapes(project: Project) -> Iterator[Array]:
     for case in map(project.case, sorted(accepted)[:: max(len(accepted) // MOST_KNOWN, 1)]):
         if case.annotation and project.template:
             with suppress(InputError):  # drawn for an earlier template
-                yield case.annotation.shape(project.template)
+                yield case.annotation.shape(project.template), case.pixel_size, None
 
 
-def _decision(arrival: Arrival, result: InferredTemplate, policy: Policy) -> Decision:
+def _decision(arrival: Arrival, result: Ingested, policy: Policy) -> Decision:
     case, main = arrival.case, policy.observer == MAIN_OBSERVER
     old, held = case.annotations.get(policy.observer), bool(result.doubts) and not policy.accept_all
 

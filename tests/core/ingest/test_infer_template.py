@@ -1,6 +1,6 @@
 """From masks and traces to a template and corresponding landmarks."""
 
-from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from scipy.ndimage import binary_fill_holes
 
 from napari_asm.core.arrays import from_complex, to_complex
-from napari_asm.core.errors import InputError
-from napari_asm.core.ingest.infer_template import TemplateOptions, assemble
+from napari_asm.core.imaging.direction import reorientation
+from napari_asm.core.imaging.prepared_image import transform
+from napari_asm.core.ingest.infer_template import TemplateOptions, infer_template
 from napari_asm.core.ingest.raw_annotations import Specimen, Trace
 from napari_asm.core.ingest.trace_labels import trace_labels
 from napari_asm.core.shapes.contours import resample
@@ -35,8 +36,10 @@ def redrawn(corners, seed, closed=True):
     return Specimen((Trace(dense, "closed" if closed else "open"),))
 
 
-def assembled(specimens, template=None, known=(), **wishes):
-    template, results = assemble(specimens, TemplateOptions(**wishes), template, known)
+def assembled(specimens, template=None, known=(), **options):
+    template, results = infer_template(
+        specimens, TemplateOptions(**options), template, [(shape, None, None) for shape in known]
+    )
     return template, np.array([result.annotation.shape(template) for result in results]), results
 
 
@@ -156,10 +159,60 @@ TEMPLATES = st.sampled_from([None, *(Template((Part("a", kind, 4),)) for kind in
     traces=st.lists(st.lists(TRACES, max_size=2), min_size=1, max_size=5), template=TEMPLATES, correspond=st.booleans()
 )
 def test_degenerate_traces_give_an_annotation_or_a_reason(traces, template, correspond):
-    results = []
-    with suppress(InputError):
-        template, results = assemble(
-            [Specimen(tuple(own)) for own in traces], TemplateOptions(correspond=correspond), template
-        )
+    specimens = [Specimen(tuple(own)) for own in traces]
+    template, results = infer_template(specimens, TemplateOptions(correspond=correspond), template)
+    assert len(results) == len(specimens)
     for result in results:
         assert result.refusal or np.isfinite(result.annotation.shape(template)).any()
+
+
+@given(seed=SEEDS, direction=st.sampled_from(["PR", "AL", "AR", "LP", "LA", "RP", "RA"]))
+@settings(max_examples=7)
+def test_storage_order_changes_no_landmark(seed, direction):
+    masks, turn = [fill_polygon(corners, (200, 190)) for corners in boots(seed, 4)], reorientation("PL", direction)
+    _, expected, _ = assembled([trace_labels(mask)[0] for mask in masks])
+    specimens = [trace_labels(mask)[0] for mask in masks[:2]]
+    specimens += [
+        replace(trace_labels(turn.of_pixels(m), direction=direction)[0], direction=direction) for m in masks[2:]
+    ]
+    _, shapes, results = assembled(specimens)
+    shapes[2:] = transform(turn.to_source((200, 190)), shapes[2:])
+    np.testing.assert_allclose(shapes, expected, atol=0.01)
+    assert not any(result.doubts for result in results)
+
+
+@given(seed=SEEDS, turn=st.sampled_from([0.1, np.pi]))
+def test_polygons_begun_at_other_corners_are_renumbered(seed, turn):
+    corners, rng = boots(seed, 8, turn), np.random.default_rng(seed)
+    drawn = [np.roll(one, rng.integers(6), axis=0)[:: rng.choice([1, -1])] for one in corners]
+    _, shapes, results = assembled([Specimen((Trace(one, "closed"),)) for one in drawn])
+    assert_same_corners(shapes, corners, 1e-9)
+    assert not any(result.doubts for result in results)
+    assert [bool(result.notes) for result in results] == [
+        not np.array_equal(*pair) for pair in zip(shapes, drawn, strict=True)
+    ]
+
+
+def test_a_symmetric_polygon_that_may_start_elsewhere_is_held():
+    squares = np.array([(0, 0), (0, 50), (50, 50), (50, 0)]) + np.random.default_rng(0).normal(0, 0.3, (5, 4, 2))
+    squares[3] = np.roll(squares[3], 1, axis=0)
+    _, _, results = assembled([Specimen((Trace(one, "closed"),)) for one in squares])
+    assert ["`correspond`" in "".join(result.doubts) for result in results] == [False, False, False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("points", "cause"),
+    [
+        (BOOT, None),
+        (np.add(BOOT, (0, 23)), None),
+        (BOOT / 30, "only 3.2 pixels wide"),
+        (np.add(BOOT, (0, 75)), "outside"),
+        (BOOT * (1, 0.01), "sliver"),
+        (np.array([(0, 0), (0, 99), (99, 99), (99, 0)]), "whole frame"),
+        (BOOT[[0, 1, 2, 3, 5, 4]], "crosses itself"),
+        (np.concatenate([BOOT, [(-1, 21), (-1, 19)]]), None),
+    ],
+)
+def test_an_outline_that_cannot_be_right_is_doubted(points, cause):
+    _, _, (result,) = assembled([Specimen((Trace(points, "closed"),), image_size=(100, 100))])
+    assert [cause in doubt for doubt in result.doubts] == ([True] if cause else [])

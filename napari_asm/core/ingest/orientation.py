@@ -1,0 +1,147 @@
+"""Whether annotations are flipped or turned against their images.
+
+The image under a landmark looks alike in all specimens only if the coordinates are read the right way. So each of the
+eight ways to lay them on the image is scored by how well the patches under the landmarks agree.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from napari_asm.core.arrays import Array, present
+from napari_asm.core.imaging.prepared_image import PreparedImage, scaling, transform
+from napari_asm.core.ingest.placement import inside
+
+Orientation = Literal["as-is", "flip-y", "flip-x", "turn-180", "turn-left", "turn-right", "swap-xy", "swap-xy-turn-180"]
+N_PATCHES, PATCH_SIDE = 24, 7
+PATCH_STEP = 0.03
+"""The distance between a patch's samples, as a share of the specimen's radius."""
+FAINT = 0.12
+"""A patch counts for half if its contrast is this share of the image's own: agreeing on nothing proves nothing."""
+CHANCE, LEAST_GAIN = 0.25, 0.02
+"""By how much one pair of specimens may agree better under a wrong reading, and any number of them."""
+LEAD = 1.3
+"""How many times better a reading must be to be preferred."""
+CLEAR_PATTERN, UNLIKE, LIKE = 0.2, 0.25, 0.6
+"""One specimen is judged only if the rest agree this well, by whether it has these shares of their agreement."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to lay coordinates on an image: rows and columns exchanged or not, then each reversed or not."""
+
+    swapped: bool
+    flips: tuple[bool, bool]
+    phrase: str
+
+    def matrix(self, size: tuple[int, ...]) -> Array:
+        """The affine matrix from the coordinates as given to the pixels of an image of `size`."""
+        matrix = np.eye(3)[[1, 0, 2] if self.swapped else [0, 1, 2]]
+        for axis in np.flatnonzero(self.flips):
+            matrix[axis] = -matrix[axis] + (0, 0, size[axis] - 1)
+        return matrix
+
+
+READINGS: dict[Orientation, Reading] = {
+    "as-is": Reading(False, (False, False), "as they are"),
+    "flip-y": Reading(False, (True, False), "with y counted from the bottom"),
+    "flip-x": Reading(False, (False, True), "with x counted from the right"),
+    "turn-180": Reading(False, (True, True), "turned by half a turn"),
+    "turn-left": Reading(True, (True, False), "turned a quarter to the left"),
+    "turn-right": Reading(True, (False, True), "turned a quarter to the right"),
+    "swap-xy": Reading(True, (False, False), "with x and y exchanged"),
+    "swap-xy-turn-180": Reading(True, (True, True), "with x and y exchanged and turned by half a turn"),
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Another reading under which annotations fit their images better. If not `certain`, a person should choose."""
+
+    orientation: Orientation
+    certain: bool
+
+
+def describe_readings(image: PreparedImage, shapes: Sequence[Array], typical: Array) -> Array:
+    """(n_shapes, 8, n_patches, n_values): the patches under some landmarks of each shape, for each of `READINGS`.
+
+    Patches lie in the frame of the `typical` shape, so a specimen's own pose does not matter. They hold the intensity
+    and its roughness, which tells textures apart. One that is missing or off the image is zero.
+    """
+    chosen = np.unique(np.linspace(0, len(typical) - 1, N_PATCHES).round().astype(int))
+    frames = [_frame(shape, typical, image.input_shape) for shape in shapes]
+    offsets = np.indices((PATCH_SIDE, PATCH_SIDE)).reshape(2, -1).T - PATCH_SIDE // 2
+    places = np.nan_to_num(np.array(shapes)[:, chosen, None], nan=-1e5) + (offsets @ np.array(frames))[:, None]
+    places = np.stack([transform(reading.matrix(image.input_shape), places) for reading in READINGS.values()], axis=1)
+    channels, to_channels = _channels(image, max(float(np.linalg.norm(frames[0][0])), 1.0))
+    x_y = transform(to_channels, places)[..., ::-1].clip(-1, 30_000).astype(np.float32).reshape(-1, len(offsets), 2)
+    patches = cv2.remap(channels, x_y, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    patches = (patches - patches.mean(axis=1, keepdims=True)).reshape(len(patches), -1) / PATCH_SIDE
+    patches *= inside(places[..., len(offsets) // 2, :].reshape(-1, 2), image.input_shape)[:, None]
+    patches /= np.hypot(np.linalg.norm(patches, axis=1, keepdims=True), FAINT)
+    return patches.reshape(*places.shape[:3], -1)
+
+
+def judge_set(own: Array, borrowed: Array) -> Finding | None:
+    """The reading that all of a set need, from their `describe_readings`, or None if they fit as they are.
+
+    `borrowed[i]` is the next specimen's shape on image i. A background that is the same in all images agrees under
+    any reading, but then it agrees as well under another specimen's landmarks.
+    """
+    n_specimens, _, n_patches, _ = own.shape
+    if n_specimens < 2:
+        return None
+    others = (own.sum(axis=0) - own) / (n_specimens - 1)
+    scores, following = _alike(own, others).mean(axis=0), np.roll(own, -1, axis=0)
+    specific = (_alike(own, following) - _alike(borrowed, following)).mean(axis=0)
+    chance = CHANCE / np.sqrt(n_specimens * (n_specimens - 1) / 2) * (N_PATCHES / n_patches) ** 0.25 + LEAST_GAIN
+    best, second = np.argsort(-scores)[:2]
+    if scores[best] < max(scores[0] + chance, LEAD * scores[0]) or specific[best] < specific[0]:
+        return None
+    return Finding(list(READINGS)[best], bool(n_specimens >= 3 and scores[best] > LEAD * scores[second]))
+
+
+def judge_one(own: Array, usual: Array) -> Finding | None:
+    """The reading that one specimen needs, given the `usual` patches (n_patches, n_values) of those that fit."""
+    strength = float(_alike(usual, usual))
+    if strength < CLEAR_PATTERN:
+        return None
+    scores = _alike(own, usual) / strength
+    best, second = np.argsort(-scores)[:2]
+    if scores[0] > UNLIKE or scores[best] < LIKE:
+        return None
+    return Finding(list(READINGS)[best], bool(scores[best] > 2 * scores[second]))
+
+
+def _alike(first: Array, second: Array) -> Array:
+    """The mean correlation of corresponding patches."""
+    return (first * second).sum(axis=-1).mean(axis=-1)
+
+
+def _frame(shape: Array, typical: Array, size: tuple[int, ...]) -> Array:
+    """The (2, 2) steps along a patch's axes. It mirrors where the specimen is a mirror image of the typical one."""
+    seen = present(shape) & present(typical)
+    if seen.sum() < 2:
+        return np.eye(2) * max(size) / 100
+    own, wanted = (points[seen] - points[seen].mean(axis=0) for points in (shape, typical))
+    left, _, right = np.linalg.svd(wanted.T @ own)
+    return left @ right * max(PATCH_STEP * np.linalg.norm(own) / np.sqrt(len(own)), 1.0)
+
+
+def _channels(image: PreparedImage, step: float) -> tuple[Array, Array]:
+    """Intensity and roughness, blurred for samples `step` apart, and the matrix from the input's pixels to them."""
+    times = int(np.clip(np.log2(step) - 0.5, 0, np.log2(min(image.shape)) - 2))
+    grey, sigma = image.halved(times).astype(np.float32), 0.6 * step / 2**times
+    smooth = _band(grey, sigma)
+    rough = _band(np.abs(grey - cv2.blur(grey, (3, 3))), sigma)
+    contrast = max(float(grey.std()), 1e-20)
+    return cv2.merge([smooth / contrast, 2 * rough / contrast]), scaling(0.5**times, 0.5**times) @ image.from_input
+
+
+def _band(pixels: Array, sigma: float) -> Array:
+    """A band-pass filter. Broad shading agrees wherever it is sampled, so it is taken out."""
+    smooth, width = cv2.GaussianBlur(pixels, (0, 0), sigma), 2 * round(4 * sigma) + 1
+    return smooth - cv2.blur(cv2.blur(smooth, (width, width)), (width, width))
