@@ -1,4 +1,4 @@
-"""The folder that `segment` fills, and its record of which files it wrote and from what.
+"""A folder of outputs, and its ledger of which files a job wrote and from what.
 
 Files are written under temporary names, recorded with their hashes, and only then moved into place. So after a crash
 at any moment, a file is known to be either ours, and may be replaced, or the user's, and may not.
@@ -22,8 +22,8 @@ from napari_asm.io.files import PathLike, explained, read_limited, write_atomic
 RECORDS = ".batch"
 LAST_RUN = Path(RECORDS, "last-run.jsonl")
 """The template on the first line, then one line for each case."""
-_STAGED = ".staged-"
-_INSTANCE = uuid.uuid4().hex[:12]
+_STAGED = ".asm~"
+_INSTANCE = uuid.uuid4().hex
 _EMPTY = hashlib.sha256().hexdigest()
 
 
@@ -44,10 +44,12 @@ class Staging:
     """
 
     def __init__(self, root: Path) -> None:
-        self._prefix = root / f"{_STAGED}{_INSTANCE}-{os.getpid()}-{threading.get_ident()}"
+        thread = hashlib.sha256(f"{_INSTANCE} {os.getpid()} {threading.get_ident()}".encode()).hexdigest()
+        self._prefix = root / f"{_STAGED}{thread[:8]}"  # short, as Windows allows a path 260 characters
         self._folders: dict[str, Path] = {}
 
     def folder(self, name: str) -> Path:
+        """Where to write what belongs in the subfolder `name`, or with "" in the output itself."""
         return self._folders.setdefault(name, Path(f"{self._prefix}-{name}"))
 
     def files(self) -> dict[str, Path]:
@@ -60,6 +62,7 @@ class Staging:
         }
 
     def discard(self) -> None:
+        """Remove what was written and not published."""
         for folder in self._folders.values():
             with suppress(OSError):
                 if any(folder.iterdir()):
@@ -68,7 +71,7 @@ class Staging:
 
 @dataclass(frozen=True)
 class BatchFolder:
-    """With `overwrite`, files that are not ours may be replaced too."""
+    """A folder in which a job replaces only its own unchanged files, or with `overwrite` any."""
 
     path: Path
     overwrite: bool = False
@@ -98,7 +101,15 @@ class BatchFolder:
         return record.content if intact else None
 
     @contextmanager
+    def replacing(self, job: str, subfolder: str = "") -> Iterator[Path]:
+        """A folder to write into. Its files then take the place of all that `job` wrote before, or none does."""
+        with self.staging() as staging:
+            yield staging.folder(subfolder)
+            self.publish(f"/{job}", "", None, staging.files())  # no image's name starts with a slash
+
+    @contextmanager
     def staging(self) -> Iterator[Staging]:
+        """This thread's place for files that are then to be published."""
         staging = Staging(self.path)
         try:
             yield staging
@@ -130,17 +141,16 @@ class BatchFolder:
             self.publish(name, "", None, {})
 
     def refusal(self, file: str) -> InputError:
-        return InputError(
-            f"{self.path / file}: is your own, or was changed since it was written; "
-            "choose another folder, or replace it with --overwrite"
-        )
+        """The error for a file that is the user's."""
+        cause = "is your own, or was changed since it was written; move it away, or choose another folder"
+        return InputError(f"{self.path / file}: {cause}", option="overwrite")
 
-    def check_ours(self, name: str, file: str) -> None:
-        """Refuse at once what `publish` would refuse at the end."""
-        record = self._record(name)
-        ours = "", _EMPTY, record.files.get(file), record.replaced.get(file)
-        if not self.overwrite and _digest(self.path / file) not in ours:
-            raise self.refusal(file)
+    def check_ours(self, job: str, *files: str) -> None:
+        """Refuse at once the files that `replacing` would refuse at the end."""
+        record = self._record(f"/{job.lstrip('/')}")
+        for file in () if self.overwrite else files:
+            if _digest(self.path / file) not in ("", _EMPTY, record.files.get(file), record.replaced.get(file)):
+                raise self.refusal(file)
 
     def _record_path(self, name: str) -> Path:
         return self.path / RECORDS / f"{hashlib.sha256(name.encode(errors='surrogatepass')).hexdigest()[:32]}.json"

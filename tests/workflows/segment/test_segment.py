@@ -115,7 +115,7 @@ def test_an_image_that_now_fails_loses_its_old_results(model, images, out):
 def test_the_users_own_folder_is_refused(model, images, out, file):
     (out / file).parent.mkdir(parents=True)
     (out / file).write_text("mine")
-    with pytest.raises(asm.InputError, match="--overwrite"):
+    with pytest.raises(asm.InputError, match="your own"):
         asm.segment(model, images, out)
     assert contents(out) == {file: b"mine"}
     assert asm.segment(model, images, out, overwrite=True).n_failed == 0
