@@ -79,10 +79,18 @@ def expand(paths: PathLike | Sequence[PathLike]) -> list[Path]:
     return found
 
 
-def walk(folder: Path) -> Iterator[tuple[Path, list[Path]]]:
-    """Each folder under `folder` with its files, in a stable order and without what is hidden."""
+def walk(folder: Path, unreadable: dict[Path, str] | None = None) -> Iterator[tuple[Path, list[Path]]]:
+    """Each folder under `folder` with its files, in a stable order and without what is hidden.
+
+    A folder that cannot be listed is entered in `unreadable` with the cause.
+    """
+
+    def report(error: OSError) -> None:
+        if unreadable is not None and Path(error.filename).is_dir():
+            unreadable[Path(error.filename)] = f"cannot read the folder: {error.strerror}"
+
     seen: set[str] = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
+    for parent, folders, names in os.walk(folder, onerror=report, followlinks=True):
         if (real := os.path.realpath(parent)) in seen:
             folders.clear()
             continue

@@ -1,6 +1,8 @@
 """Where an image's pixels lie in the patient's or the scanner's space."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -10,9 +12,18 @@ from napari_asm.core.arrays import Array
 
 @dataclass(frozen=True, eq=False)
 class Geometry:
-    """`matrix` takes (col, row, slice, 1) to (left, posterior, superior, 1), as in ITK, DICOM and 3D Slicer."""
+    """The affine map from an image's indices to LPS positions, as in ITK, DICOM and 3D Slicer.
+
+    Parameters
+    ----------
+    matrix : ndarray, shape (4, 4)
+        Takes (col, row, slice, 1) to (left, posterior, superior, 1).
+    unit : str
+        That of the positions: "mm", unless a NRRD file states another, whose numbers Slicer takes as they are.
+    """
 
     matrix: Array = field(default_factory=lambda: np.eye(4))
+    unit: str = "mm"
 
     @classmethod
     def of_itk(cls, image: Any) -> "Geometry":
@@ -30,13 +41,43 @@ class Geometry:
 
     @property
     def spacing(self) -> Array:
+        """The length of a step along (col, row, slice)."""
         return np.linalg.norm(self.matrix[:3, :3], axis=0)
 
+    @property
+    def direction(self) -> str:
+        """The letter of the body's direction nearest to each of (slice, row, col), such as "SPL".
+
+        Ties go by the body's axes, so the letters follow the anatomy whatever the storage order.
+        """
+        cosines = (self.matrix[:3, :3] / self.spacing)[:, ::-1]
+        nearness = np.abs(cosines).round(4)
+
+        def score(axes: tuple[int, ...]) -> tuple[float, ...]:
+            chosen = nearness[:, axes]
+            return round(float(chosen.trace()), 4), *chosen.ravel()
+
+        axes = max(permutations(range(3)), key=score)
+        letters = {axis: ("LR", "PA", "SI")[body][int(cosines[body, axis] < 0)] for body, axis in enumerate(axes)}
+        return "".join(letters[axis] for axis in range(3))
+
     def to_physical(self, points: Array, slice_index: int = 0) -> Array:
-        """(n, 2) points in (row, col) on one slice as (n, 3) positions."""
-        indices = np.column_stack([points[:, ::-1], np.full(len(points), slice_index)])
-        return indices @ self.matrix[:3, :3].T + self.matrix[:3, 3]
+        """(n, 3) indices in (slice, row, col), or (n, 2) in (row, col) on one slice, as (n, 3) positions."""
+        if points.shape[1] == 2:
+            points = np.column_stack([np.full(len(points), slice_index), points])
+        return points[:, ::-1] @ self.matrix[:3, :3].T + self.matrix[:3, 3]
 
     def to_index(self, positions: Array) -> Array:
         """(n, 3) positions as fractional (slice, row, col)."""
         return ((positions - self.matrix[:3, 3]) @ np.linalg.inv(self.matrix[:3, :3]).T)[:, ::-1]
+
+    def with_spacing(self, sizes: Sequence[float]) -> "Geometry":
+        """The same origin and directions with steps of (row, col) or (slice, row, col)."""
+        matrix = self.matrix.copy()
+        matrix[:3, : len(sizes)] *= np.array(sizes[::-1]) / self.spacing[: len(sizes)]
+        return replace(self, matrix=matrix)
+
+    def reindexed(self, to_source: Array) -> "Geometry":
+        """The geometry of an array whose (slice, row, col, 1) the 4 x 4 `to_source` takes to these indices."""
+        reverse = [2, 1, 0, 3]
+        return replace(self, matrix=self.matrix @ to_source[reverse][:, reverse])

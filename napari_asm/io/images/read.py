@@ -1,8 +1,9 @@
-"""Finding and reading images of every kind. A reader's library is imported when a file needs it."""
+"""Reading images of every kind. A backend's library is imported when a file needs it."""
 
+import hashlib
 import importlib
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,29 +14,29 @@ from napari_asm.core.arrays import Array, PixelSize
 from napari_asm.core.errors import InputError
 from napari_asm.core.limits import MAX_FILE_PIXELS, MAX_PLANE_PIXELS, MAX_PLANES
 from napari_asm.io.files import PathLike, explained
-from napari_asm.io.images.info import ImageInfo, Opened
-from napari_asm.io.names import expand, image_stem, walk
-
-READERS = {
-    "pillow": (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp"),
-    "tiff": (".tif", ".tiff"),
-    "itk": (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd"),
-    "dicom": (".dcm", ".dicom", ".ima"),
-}
-IMAGE_SUFFIXES = tuple(suffix for suffixes in READERS.values() for suffix in suffixes)
-CONTACT_SHEET = "import-overlays.jpg"
-"""What an import leaves in a project, and a search for images passes over."""
+from napari_asm.io.images.info import ImageInfo, Opened, Plane
+from napari_asm.io.names import image_stem  # noqa: F401
+from napari_asm.io.images.discovery import CONTACT_SHEET, IMAGE_SUFFIXES, backend_of, files_of, find_images, unread_kind  # noqa: F401
 
 
 @dataclass(frozen=True, eq=False)
 class ImageFile:
-    """An image or stack as (..., rows, cols), with one more axis if `info.rgb`."""
+    """An image or stack with its header.
+
+    Attributes
+    ----------
+    pixels : ndarray, shape (..., rows, cols) or (..., rows, cols, n_channels)
+        The values, after any axes of the stack.
+    info : ImageInfo
+        The axes, calibration and position in space.
+    """
 
     pixels: Array
     info: ImageInfo
 
     @property
     def rgb(self) -> bool:
+        """Whether the last axis holds red, green and blue."""
         return self.info.rgb
 
     @property
@@ -44,7 +45,13 @@ class ImageFile:
         return self.info.pixel_size
 
     @property
+    def voxel_size(self) -> PixelSize | None:
+        """A voxel's (z, y, x) extent in `unit`, if the file is a calibrated volume."""
+        return self.info.voxel_size
+
+    @property
     def unit(self) -> str | None:
+        """The unit of the sizes, such as "mm"."""
         return self.info.unit
 
     @property
@@ -52,19 +59,95 @@ class ImageFile:
         """The axes before the plane's; empty for a single image."""
         return self.info.stack_shape
 
-    def planes(self) -> list[tuple[int, ...]]:
+    def planes(self) -> list[Plane]:
+        """The index of every plane; `[()]` for a single image."""
         return self.info.planes()
 
-    def plane(self, index: tuple[int, ...] = ()) -> Array:
+    def plane(self, index: Plane = ()) -> Array:
+        """One plane.
+
+        Parameters
+        ----------
+        index : tuple of int
+            One of `planes()`.
+
+        Returns
+        -------
+        ndarray, shape (rows, cols) or (rows, cols, n_channels)
+        """
         return self.pixels[index]
+
+    def volume(self, index: Plane = ()) -> Array:
+        """One volume.
+
+        Parameters
+        ----------
+        index : tuple of int
+            One of `info.volumes()`: the frame of a time series.
+
+        Returns
+        -------
+        ndarray, shape (z, y, x) or (z, y, x, n_channels)
+
+        Raises
+        ------
+        InputError
+            If the image is no volume.
+        """
+        self.info.require_volume()
+        return self.pixels[index]
+
+    def sliced(self, axis: int) -> "ImageFile":
+        """The same pixels, not copied, as planes across another axis.
+
+        Parameters
+        ----------
+        axis : int
+            0, 1 or 2 for the file's z, y or x. `info.for_planes().slice_axis` is the one that it was scanned along.
+
+        Returns
+        -------
+        ImageFile
+        """
+        info = self.info.sliced(axis)
+        return self if info is self.info else ImageFile(info.from_stored(self.info.to_stored(self.pixels)), info)
 
 
 def read_image(path: PathLike, *, indices: bool = False) -> ImageFile:
-    """Read an image file or a DICOM series folder, in its stored order. `indices` leaves a palette unapplied."""
+    """Read an image file or a DICOM series: a photograph as viewers show it, and a volume in its stored order.
+
+    Parameters
+    ----------
+    path : path
+        A file, or the folder of a series.
+    indices : bool
+        Leave a palette unapplied and make what is transparent 0, as for a mask.
+
+    Returns
+    -------
+    ImageFile
+
+    Raises
+    ------
+    InputError
+        If the file is missing, damaged, too large or of a kind that is not read.
+    """
     with decoding(Path(path)):
         info, load = _open(Path(path), indices)
-        pixels = load().reshape(*info.stack_shape, *info.shape, *([-1] if info.rgb else []))
+        pixels = info.from_stored(load().reshape((info.source or info).array_shape))
         return ImageFile(np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("=")), info)
+
+
+def pixel_digest(pixels: Array) -> str:
+    """A digest that is equal for copies of one picture, whatever their type of number, and in grey or grey RGB."""
+    if pixels.ndim > 2 and pixels.shape[-1] == 3 and (pixels == pixels[..., :1]).all():
+        pixels = pixels[..., 0]
+    low, high = float(np.nanmin(pixels)), float(np.nanmax(pixels))
+    digest = hashlib.sha256(repr(pixels.shape).encode())
+    for part in np.array_split(pixels, min(len(pixels), 1 + pixels.size // 2**20)):
+        with np.errstate(all="ignore"):
+            digest.update(np.rint((part.astype(float) - low) / ((high - low) or 1) * 255).astype(np.uint8).tobytes())
+    return digest.hexdigest()[:32]
 
 
 def read_info(path: PathLike) -> ImageInfo:
@@ -73,36 +156,9 @@ def read_info(path: PathLike) -> ImageInfo:
         return _open(Path(path), False)[0]
 
 
-def find_images(paths: PathLike | Sequence[PathLike]) -> list[Path]:
-    """The given files and the images in the given folders, at any depth, in a stable order.
-
-    A folder whose DICOM files are one series stands for them all.
-    """
-    found: list[Path] = []
-    for path in expand(paths):
-        if not path.is_dir():
-            found.append(path)
-        for folder, files in walk(path):
-            readers = {file: reader for file in files if (reader := _reader_of(file)) and _is_wanted(file)}
-            if _series(folder, [file for file in readers if readers[file] == "dicom"]):
-                found += [folder, *(file for file in readers if readers[file] != "dicom")]
-            else:
-                found += readers
-    return list(dict.fromkeys(found))
-
-
-def files_of(path: Path) -> list[Path]:
-    """The files that make up one image: a series' slices, or a header and the raw data beside it."""
-    if path.is_dir():
-        return [file for file in next(walk(path), (path, []))[1] if _reader_of(file) == "dicom"]
-    if path.suffix.lower() in (".mhd", ".nhdr"):
-        return [path, *filter(Path.exists, map(path.with_suffix, (".raw", ".zraw", ".raw.gz")))]
-    return [path]
-
-
-def check_size(shape: tuple[int, int], stack_shape: tuple[int, ...]) -> None:
+def check_size(shape: tuple[int, int], stack_shape: tuple[int, ...], n_channels: int = 1) -> None:
     """Refuse a header that promises too much, before anything is decoded."""
-    n_pixels, n_planes = math.prod(shape), math.prod(stack_shape)
+    n_pixels, n_planes = math.prod(shape), math.prod(stack_shape) * n_channels
     if not (0 < n_pixels <= MAX_PLANE_PIXELS and 0 < n_planes <= min(MAX_PLANES, MAX_FILE_PIXELS // n_pixels)):
         raise InputError(
             f"has {n_planes:,} planes of {shape[1]:,} x {shape[0]:,} pixels; the limits are "
@@ -119,7 +175,7 @@ def decoding(path: Path, what: str = "an image") -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
+        raise error.about(path) from None
     except MemoryError:
         raise
     except Exception as error:
@@ -128,43 +184,9 @@ def decoding(path: Path, what: str = "an image") -> Iterator[None]:
 
 
 def _open(path: Path, indices: bool) -> Opened:
-    if path.is_dir():
-        opened = _series(path, files_of(path))
-        if opened is None:
-            raise InputError("is a folder, but not one DICOM series of evenly spaced slices")
-    else:
-        reader = importlib.import_module(f"napari_asm.io.images.backends.{_reader_of(path) or 'pillow'}")
-        opened = reader.open_image(path, indices)
-    assert opened is not None
-    check_size(opened[0].shape, opened[0].stack_shape)
-    return opened
-
-
-def _series(folder: Path, files: Sequence[Path]) -> Opened | None:
-    if len(files) < 2:
-        return None
-    from napari_asm.io.images.backends.dicom import open_series
-
-    return open_series(folder, files)
-
-
-def _reader_of(path: Path) -> str | None:
-    name = path.name.lower()
-    for reader, suffixes in READERS.items():
-        if name.endswith(suffixes):
-            return reader
-    return "dicom" if name != "dicomdir" and path.is_file() and _starts_like_dicom(path) else None
-
-
-def _starts_like_dicom(path: Path) -> bool:
-    """With the standard's preamble, or, in a file without a suffix, straight into group 2 or 8."""
-    try:
-        with path.open("rb") as file:
-            start = file.read(132)
-    except OSError:
-        return False
-    return start[128:] == b"DICM" or (image_stem(path) == path.name and start[:2] in (b"\2\0", b"\10\0"))
-
-
-def _is_wanted(path: Path) -> bool:
-    return path.name != CONTACT_SHEET and not path.name.lower().endswith(".seg.nrrd")
+    if cause := unread_kind(path):
+        raise InputError(cause)
+    backend = "dicom" if path.is_dir() else backend_of(path) or "pillow"
+    info, load = importlib.import_module(f"napari_asm.io.images.backends.{backend}").open_image(path, indices)
+    check_size(info.shape, info.stack_shape, 1 if info.rgb else info.n_channels)
+    return info, load

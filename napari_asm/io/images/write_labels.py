@@ -7,16 +7,18 @@ import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
-from napari_asm.io.files import atomic_path, write_atomic
+from napari_asm.io.files import atomic_path, safe_name, write_atomic
 from napari_asm.io.images.info import ImageInfo
 
 
-def write_labels(stem: Path, labels: Array, like: ImageInfo) -> Path:
+def write_labels(stem: Path, labels: Array, like: ImageInfo, pixel_size: tuple[float, ...] | None = None, unit: str | None = None) -> Path:
     """Write labels of the shape of `like` to `stem` plus a suffix, and return that path.
 
     One plane becomes a PNG. A stack keeps its geometry, in its own format, or NRRD if that is DICOM.
     """
     path = stem.with_name(stem.name + label_suffix(like))
+    if like.placement is not None:
+        like = like.with_pixel_size(pixel_size, unit)
     if not like.stack_shape:
         write_atomic(path, cv2.imencode(".png", labels)[1].tobytes(), durable=False)
     else:
@@ -59,3 +61,17 @@ def _write_volume(path: Path, labels: Array, like: ImageInfo) -> None:
         sitk.WriteImage(image, str(path), useCompression=True)
     except RuntimeError as error:
         raise InputError(f"{path.parent}: cannot write a label volume: {str(error).splitlines()[-1]}") from error
+
+
+def store_pixels(folder: Path, name: str, pixels: Array, info: ImageInfo) -> Path:
+    import hashlib
+
+    import tifffile
+
+    pixels = np.ascontiguousarray(pixels)
+    digest = hashlib.sha256(pixels.tobytes() + repr((pixels.shape, pixels.dtype)).encode()).hexdigest()[:8]
+    path = folder / f"{safe_name(name)[:80]}-{digest}.tif"
+    if not path.exists():
+        with atomic_path(path) as temporary:
+            tifffile.imwrite(temporary, pixels, photometric="rgb" if info.rgb else "minisblack", compression="zlib")
+    return path

@@ -1,72 +1,160 @@
-"""A case, and how it names its image."""
+"""A case: which specimen on which image, and how far its outlines have come."""
 
-import hashlib
-import os
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Literal
+from dataclasses import KW_ONLY, dataclass, field, fields, replace
+from typing import Any, Literal
 
 from napari_asm.core.arrays import PixelSize
+from napari_asm.core.errors import InputError
+from napari_asm.core.imaging.direction import standard_direction
 from napari_asm.core.shapes.annotation import Annotation, Origin
-from napari_asm.io.files import explained
-from napari_asm.io.images.read import files_of
+from napari_asm.io.images.info import ImageInfo, Plane
+from napari_asm.io.names import case_name, unused_name
+from napari_asm.io.project.image_ref import ImageRef, fingerprint  # noqa: F401
 
-Status = Literal["empty", "proposed", "accepted"]
+Status = Literal["empty", "proposed", "draft", "accepted", "absent", "excluded"]
 MAIN_OBSERVER = "main"
 """The observer whose annotations train. Others are there to be compared with."""
 
 
 @dataclass(frozen=True)
-class ImageRef:
-    """Where an image is, from the project folder and from the root, and a fingerprint of its bytes."""
-
-    relative: str
-    absolute: str
-    fingerprint: str
-
-    @classmethod
-    def to(cls, image: Path, project: Path) -> "ImageRef":
-        image = image.resolve()
-        try:
-            relative = Path(os.path.relpath(image, project.resolve())).as_posix()
-        except ValueError:  # on another Windows drive
-            relative = image.as_posix()
-        return cls(relative, image.as_posix(), fingerprint(image))
-
-
-@dataclass(frozen=True)
 class Summary:
-    """How far a case has come, without its outlines."""
+    """How far one observer has come with a case, without the outlines. `origin` is None if there are none."""
 
     status: Status = "empty"
     origin: Origin | None = None
     confidence: float | None = None
     revision: str = ""
+    note: str = ""
+    reasons: tuple[str, ...] = ()
+    pinned: bool = False
+
+    @classmethod
+    def of(cls, status: Status, annotation: Any, revision: str, note: str) -> "Summary":
+        """The summary of an `Annotation`, of its stored record, or of None."""
+        if annotation is None or not annotation.outlines:
+            return cls(status, revision=revision, note=note)
+        reasons = tuple(getattr(annotation, "reasons", ()))
+        return cls(status, annotation.origin, annotation.confidence, revision, note, reasons, bool(annotation.pins))
+
+    @property
+    def replaceable(self) -> bool:
+        """Whether a model may replace it: it holds nothing, or a proposal that nobody has touched or judged."""
+        return self.status in ("empty", "proposed") and self.origin in (None, "proposal") and not self.pinned
 
     @property
     def untouched(self) -> bool:
-        """Whether it holds nothing of a person's, so that a model may replace it."""
-        return self.status != "accepted" and self.origin in (None, "proposal")
+        return self.replaceable
 
 
-@dataclass(frozen=True, eq=False)
-class Case:
-    """One specimen on one image, or on the plane of a stack at index `plane`.
+@dataclass(frozen=True)
+class CaseInfo:
+    """The facts of one specimen on one plane or volume of an image.
 
-    `pixel_size` is in `unit`. `revision` names the saved version that this one was read from.
+    Attributes
+    ----------
+    id : str
+        The case's name, unique in its project.
+    image : ImageRef
+        Which image it is on; `image_name` is that image's name in exports.
+    plane : tuple of int
+        The index of its plane in a stack, or of its frame if `volume` is true.
+    pixel_size : tuple of float or None
+        (row, col), or (z, y, x) for a volume, in `unit`.
+    subject : str or None
+        The patient or animal, whose cases are never split between folds.
+    attributes : mapping of str to str
+        The user's own columns, such as a group.
+    specimen : int
+        Its number among the specimens on its plane, from 0; `specimen_id` is what its annotation file called it.
+    direction : str or None
+        Toward which sides of the body its indices grow, such as "PL" or "SPL".
+    slice_axis : int
+        Which of the file's (z, y, x) axes the planes are stacked along.
+    channel : int or None
+        The one channel that it is on, if not all: projects of format 1 have a case for each.
     """
 
     id: str
     image: ImageRef
-    plane: tuple[int, ...] = ()
+    plane: Plane = ()
     pixel_size: PixelSize | None = None
     unit: str | None = None
     subject: str | None = None
-    attributes: Mapping[str, str] = field(default_factory=dict)
+    attributes: Mapping[str, str] = field(default_factory=dict, hash=False)
+    _: KW_ONLY
+    image_name: str = ""
+    specimen: int = 0
+    specimen_id: str | None = None
+    volume: bool = False
+    direction: str | None = None
+    slice_axis: int = 0
+    channel: int | None = None
+
+    def __post_init__(self) -> None:
+        if not self.image_name:
+            object.__setattr__(self, "image_name", self.id)
+        if min((*self.plane, self.specimen, self.channel or 0)) < 0 or self.slice_axis not in (0, 1, 2):
+            raise InputError(f"case {self.id!r}: its plane, specimen, channel or axis is out of range")
+        size = self.pixel_size
+        if size is not None and not (len(size) == self.ndim and all(0 < step < math.inf for step in size)):
+            raise InputError(f"case {self.id!r}: its pixel size needs {self.ndim} positive numbers", "pixel_size")
+        if self.direction is not None:
+            standard_direction(self.direction)
+
+    @property
+    def ndim(self) -> int:
+        """The number of coordinates of its points."""
+        return 3 if self.volume else 2
+
+    @property
+    def place(self) -> tuple[object, ...]:
+        """A key that is equal for the specimens on one plane or volume."""
+        return self.image.relative, self.slice_axis, self.volume, self.plane, self.channel
+
+    @property
+    def info(self) -> "CaseInfo":
+        """These facts alone, which compare by value."""
+        return CaseInfo(**self.facts())
+
+    def facts(self) -> dict[str, Any]:
+        """The fields of `CaseInfo` by name."""
+        return {name: getattr(self, name) for name in _FACTS}
+
+
+_FACTS = tuple(one.name for one in fields(CaseInfo))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Case(CaseInfo):
+    """A case with its outlines. It has every field of `CaseInfo` too.
+
+    Attributes
+    ----------
+    annotations : mapping of str to Annotation
+        The outlines of each observer.
+    status : {"empty", "proposed", "draft", "accepted", "absent", "excluded"}
+        The main observer's; `other_statuses` has those of the others.
+    note : str
+        The user's remark.
+    revision : str
+        Names the saved version that this one was read from.
+    """
+
     annotations: Mapping[str, Annotation] = field(default_factory=dict)
     status: Status = "empty"
+    other_statuses: Mapping[str, Status] = field(default_factory=dict)
+    note: str = ""
     revision: str = ""
+
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+    @classmethod
+    def of(cls, info: CaseInfo) -> "Case":
+        """The empty case that has the facts of `info`, a `CaseInfo`."""
+        return cls(**info.facts())
 
     @property
     def annotation(self) -> Annotation | None:
@@ -75,19 +163,78 @@ class Case:
 
     @property
     def summary(self) -> Summary:
-        main = self.annotation
-        return Summary(self.status, main.origin if main else None, main.confidence if main else None, self.revision)
+        """How far the main observer has come."""
+        return self.summary_of(MAIN_OBSERVER)
 
-    def annotated(self, annotation: Annotation, status: Status, observer: str = MAIN_OBSERVER) -> "Case":
-        """A copy with that observer's annotation replaced."""
-        return replace(self, annotations={**self.annotations, observer: annotation}, status=status)
+    @property
+    def replaceable(self) -> bool:
+        """Whether a model may replace the main annotation: there is none, or a proposal that nobody has touched."""
+        return self.summary.replaceable
+
+    @property
+    def is_truth(self) -> bool:
+        """Whether a model may be scored against it: it is accepted, and not a model's own output."""
+        return self.status == "accepted" and self.summary.origin not in (None, "proposal")
+
+    def status_of(self, observer: str) -> Status:
+        """The status that the observer named `observer` has given the case."""
+        if observer == MAIN_OBSERVER:
+            return self.status
+        return self.other_statuses.get(observer, "accepted" if observer in self.annotations else "empty")
+
+    def summary_of(self, observer: str) -> Summary:
+        """How far the observer named `observer` has come."""
+        return Summary.of(self.status_of(observer), self.annotations.get(observer), self.revision, self.note)
+
+    def annotated(self, annotation: Annotation | None, status: Status, observer: str = MAIN_OBSERVER) -> "Case":
+        """A copy with one observer's annotation and status replaced.
+
+        Parameters
+        ----------
+        annotation : Annotation or None
+            The outlines; None drops them.
+        status : str
+            One of the statuses above.
+        observer : str
+            Whose they are.
+
+        Returns
+        -------
+        Case
+            To be given to `Project.save_case`.
+        """
+        annotations = {name: one for name, one in {**self.annotations, observer: annotation}.items() if one is not None}
+        if observer == MAIN_OBSERVER:
+            return replace(self, annotations=annotations, status=status)
+        return replace(self, annotations=annotations, other_statuses={**self.other_statuses, observer: status})
 
 
-def fingerprint(path: Path) -> str:
-    """A hash of the bytes of the files that make up an image."""
-    with explained(path, "read"):
-        digests = []
-        for name in files_of(path):
-            with name.open("rb") as file:
-                digests.append(hashlib.file_digest(file, "sha256").digest())
-    return hashlib.sha256(b"".join(sorted(digests))).hexdigest()[:32]
+def new_cases(image: ImageRef, info: ImageInfo, name: str, taken: set[str], *, volumes: bool = False) -> list[Case]:
+    """An empty case for each plane of `info`, or each volume, named apart from `taken`.
+
+    `taken` holds casefolded ids and image names (`Project.taken_names`), and gains the new ones. The cases of a stack
+    are one subject.
+    """
+    if volumes:
+        info.require_volume()
+    planes = info.volumes() if volumes else info.planes()
+    name = unused_name(name, taken)
+    size = info.voxel_size if volumes else info.pixel_size
+    first = Case(
+        name,
+        image,
+        pixel_size=size,
+        unit=info.unit if size else None,
+        subject=name if len(planes) > 1 else None,
+        volume=volumes,
+        direction=info.volume_direction if volumes else info.direction,
+        slice_axis=info.slice_axis,
+    )
+    return [replace(first, id=unused_name(case_name(name, at), taken), plane=at) if at else first for at in planes]
+
+
+def next_specimen(on_plane: list[Case], taken: set[str]) -> Case:
+    """An empty case for one more specimen beside those of `on_plane`, named as by `new_cases`."""
+    first, number = on_plane[0], max(case.specimen for case in on_plane) + 1
+    name = unused_name(case_name(first.image_name, first.plane, number), taken)
+    return replace(Case.of(first), id=name, specimen=number, specimen_id=None)

@@ -1,281 +1,434 @@
-"""The project folder: `project.json`, and one file under `cases/` per annotated case."""
+"""The project folder: `project.json`, and one file under `cases/` for each case that has been worked on."""
 
-import hashlib
-import re
 import threading
-import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 
-import numpy as np
-from filelock import FileLock
-
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
+from napari_asm.core.shapes.annotation import Annotation
 from napari_asm.core.shapes.template import Template
 from napari_asm.core.threads import map_threads
-from napari_asm.io.files import PathLike, atomic_path, explained, safe_name, write_atomic
-from napari_asm.io.images.read import ImageFile, find_images, read_image
-from napari_asm.io.project.case import MAIN_OBSERVER, Case, ImageRef, Summary, fingerprint
-from napari_asm.io.project.records import AnnotationRecord, CaseEntry, CaseHead, CaseRecord, ProjectRecord, read_record
+from napari_asm.io.files import PathLike, Stamp, explained, file_stamp, locked, write_atomic
+from napari_asm.io.images.info import ImageInfo
+from napari_asm.io.images.read import ImageFile
+from napari_asm.io.images.write_labels import store_pixels
+from napari_asm.io.project.case import MAIN_OBSERVER, Case, CaseInfo, Summary, next_specimen
+from napari_asm.io.project.case_files import CaseFiles, inside
+from napari_asm.io.project.case_images import CaseImages, image_finder
+from napari_asm.io.project.image_ref import ImageRef
+from napari_asm.io.project.migration import migrate
+from napari_asm.io.project.records import ProjectRecord, read_record
 
 INDEX = "project.json"
 LOCK_SECONDS = 30
 WRITERS = 8
 """Files written at once, so that their waits for the disk overlap."""
-Stamp = tuple[int, ...]
+
+
+class _Index:
+    """`project.json` as it was read at one moment, with its cases by id, by image and by plane."""
+
+    def __init__(self, record: ProjectRecord, stamp: Stamp) -> None:
+        self.record = record
+        self.stamp = stamp
+        self.by_id = {case.id: case for case in record.cases}
+        self.unmigrated = set(record.unmigrated)
+
+    @cached_property
+    def groups(self) -> dict[object, list[CaseInfo]]:
+        groups: dict[object, list[CaseInfo]] = {}
+        for case in self.record.cases:
+            groups.setdefault(case.image.relative, []).append(case)
+            groups.setdefault(case.place, []).append(case)
+        return groups
+
+    @cached_property
+    def attribute_names(self) -> list[str]:
+        names = list(dict.fromkeys(name for case in self.record.cases for name in case.attributes))
+        return [*names, "subject"] if any(case.subject for case in self.record.cases) else names
 
 
 class Project:
-    """An open project. Every change is on disk when its method returns; threads and processes may share it."""
+    """An open project. Every change is on disk when its method returns; threads and processes may share it.
+
+    Get one from `open_project` or `create_project`. Its methods raise `InputError` for an unknown case, a damaged
+    file, a missing image or a folder that cannot be written.
+
+    Parameters
+    ----------
+    path : Path
+        The project's folder.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self._index_stamp: Stamp | None = None
-        self._last_image: tuple[tuple[Path, str, Stamp], ImageFile] | None = None
         self._threads = threading.RLock()
-        self._heads: dict[str, tuple[Stamp, str, Summary]] = {}
-        self.reload()
+        self._files = CaseFiles(path)
+        self._images = CaseImages(path)
+        self._index = self._read_index()
 
     def __len__(self) -> int:
-        return len(self._entries)
+        """The number of cases."""
+        return len(self._index.by_id)
 
     def __bool__(self) -> bool:
+        """True, also without cases."""
         return True
 
     def __reduce__(self) -> tuple[object, tuple[Path]]:
+        """Go to another process as a path."""
         return open_project, (self.path,)
 
     @property
     def template(self) -> Template | None:
-        return self._record.template
+        """What is outlined, or None before it is defined."""
+        return self._index.record.template
 
     @property
     def case_ids(self) -> list[str]:
-        return list(self._entries)
+        """The names of the cases, in the order in which they were added."""
+        return list(self._index.by_id)
 
-    @cached_property
+    @property
     def attribute_names(self) -> list[str]:
         """What the cases can be grouped by."""
-        names = dict.fromkeys(name for entry in self._record.cases for name in entry.attributes)
-        return [*names, *["subject"] * any(entry.subject for entry in self._record.cases)]
+        return self._index.attribute_names
+
+    @property
+    def observers(self) -> list[str]:
+        """The names of those who have worked on a case, the main observer first."""
+        return [MAIN_OBSERVER, *sorted(set().union(*self._files.summaries().values()) - {MAIN_OBSERVER})]
+
+    def taken_names(self) -> set[str]:
+        """The casefolded ids and image names, which a new case must avoid."""
+        return {name.casefold() for case in self._index.record.cases for name in (case.id, case.image_name)}
 
     def reload(self) -> None:
         """Take up the template and cases that another window has saved. Costs nothing if there are none."""
         with self._threads:
-            if (stamp := _stamp(self.path / INDEX)) != self._index_stamp:
-                self._require_index()
-                self._adopt(read_record(self.path / INDEX, ProjectRecord), stamp)
-
-    def described(self, case_id: str) -> Case:
-        """The case without its annotations, which reads no file."""
-        if case_id not in self._entries:
-            raise InputError(f"{self.path}: there is no case {case_id!r}")
-        return Case(**dict(self._entries[case_id]))
-
-    def cases_on(self, image: ImageRef) -> list[Case]:
-        """The cases, as `described`, on the planes of one image."""
-        return [self.described(entry.id) for entry in self._entries.values() if entry.image.relative == image.relative]
-
-    def summaries(self) -> dict[str, Summary]:
-        """The state of each annotated case. A file is read only if it has changed; a damaged one is left out."""
-        heads = {}
-        for path in self.inside("cases", "").glob("[!.]*.json"):
-            stamp, known = _stamp(path), self._heads.get(path.name)
-            if known and known[0] == stamp:
-                heads[path.name] = known
-                continue
-            with suppress(InputError):
-                head = read_record(path, CaseHead)
-                if path.name == _case_file_name(head.id):
-                    heads[path.name] = stamp, head.id, head.summary()
-        self._heads = heads
-        return {case_id: summary for _, case_id, summary in heads.values() if case_id in self._entries}
+            if file_stamp(self.path / INDEX) != self._index.stamp:
+                self._index = self._read_index()
 
     def change_stamp(self) -> Stamp:
         """A value that differs after anyone has saved anything."""
-        return _stamp(self.path / INDEX) + _stamp(self.path / "cases")
+        return file_stamp(self.path / INDEX) + file_stamp(self.path / "cases")
+
+    def described(self, case_id: str) -> Case:
+        """The case named `case_id` without its annotations and status, which reads no file."""
+        return Case.of(self._info(case_id))
+
+    def cases_on(self, image: ImageRef) -> list[Case]:
+        """The cases, as `described`, on all planes of `image`."""
+        return [Case.of(info) for info in self._index.groups.get(image.relative, ())]
+
+    def cases_on_plane(self, case: CaseInfo) -> list[Case]:
+        """The specimens, as `described`, on the plane or volume of `case`, itself included."""
+        return [Case.of(info) for info in self._index.groups.get(case.place, ())]
+
+    def summaries(self, observer: str = MAIN_OBSERVER) -> dict[str, Summary]:
+        """The state of each case that `observer` has worked on, by id. Only files that have changed are read."""
+        known, states = self._index.by_id, self._files.summaries()
+        return {case_id: state[observer] for case_id, state in states.items() if case_id in known and observer in state}
 
     def case(self, case_id: str) -> Case:
-        """The case with its annotations as they are on disk now."""
-        case, saved = self.described(case_id), self._saved(case_id)
-        if saved is None:
+        """One case as it is on disk now.
+
+        Parameters
+        ----------
+        case_id : str
+            One of `case_ids`.
+
+        Returns
+        -------
+        Case
+        """
+        case = self._files.read(self._info(case_id), self._index.record.moves.get(case_id))
+        if case is None:
             self._require_index()
-            return case
-        annotations = {observer: record.restored() for observer, record in saved.annotations.items()}
-        return replace(case, annotations=annotations, status=saved.status, revision=saved.revision)
+        return case or self.described(case_id)
 
     def cases(self) -> Iterator[Case]:
+        """Every case as it is on disk, read as the iteration goes."""
         return map(self.case, self.case_ids)
 
     def set_template(self, template: Template | None) -> None:
+        """Save what is outlined. The annotations stay as they are.
+
+        Parameters
+        ----------
+        template : Template or None
+            The parts and their landmarks.
+        """
         with self._editing() as record:
             record.template = template
 
     def add_cases(self, cases: Iterable[Case], template: Template | None = None) -> None:
-        """Add new cases with their annotations, and set the template if one is given: all of it or nothing."""
+        """Add new cases with their annotations: all of them or none.
+
+        Parameters
+        ----------
+        cases : iterable of Case
+            With ids that the project does not have.
+        template : Template, optional
+            Replaces the project's in the same step.
+        """
         cases = list(cases)
         with self._editing() as record:
-            known = {entry.id for entry in record.cases}
-            for case in cases:
-                if case.id in known:
-                    raise InputError(f"{self.path}: there is already a case {case.id!r}")
-                known.add(case.id)
-            list(map_threads(partial(self._write_case, displace=True), cases, WRITERS))
-            record.cases += map(_entry, cases)
+            self._add(record, cases)
             record.template = template or record.template
 
-    def describe_cases(self, cases: Iterable[Case]) -> None:
-        """Save the cases' image, pixel size, subject and attributes. Their annotations are left as they are."""
-        changed = {case.id: _entry(case) for case in cases}
+    def add_specimen(self, case: CaseInfo) -> Case:
+        """Add an empty case for one more specimen on the plane or volume of `case`, and return it."""
         with self._editing() as record:
-            record.cases = [changed.get(entry.id, entry) for entry in record.cases]
+            added = next_specimen(self.cases_on_plane(self._info(case.id)), self.taken_names())
+            self._add(record, [added])
+        return added
+
+    def remove_cases(self, case_ids: Iterable[str]) -> None:
+        """Take the cases named in `case_ids` out of the project. Their annotations are kept under `removed/`."""
+        with self._editing() as record:
+            removed = {self._info(case_id).id for case_id in case_ids}
+            record.cases = [case for case in record.cases if case.id not in removed]
+        with self._locked():
+            for case_id in removed:
+                self._files.remove(case_id)
+
+    def rename_part(self, old: str, new: str) -> None:
+        """Rename the part `old` as `new` in the template and in every annotation."""
+        with self._locked():
+            self._index = self._read_index()
+            if self.template is None:
+                raise InputError(f"{self.path}: there is no part {old!r}")
+            template = self.template.rename_part(old, new)
+            cases = [case for case in self.cases() if any(old in one.outlines for one in case.annotations.values())]
+            # Until the template is saved, each outline has both names, so that a crash loses none.
+            self._write_all([_with_part_renamed(case, old, new, keep_old=True) for case in cases])
+            self._save_index(self._index.record.model_copy(update={"template": template}))
+            self._write_all([_with_part_renamed(case, old, new, keep_old=False) for case in cases])
+
+    def describe_cases(self, cases: Iterable[CaseInfo]) -> None:
+        """Save the `CaseInfo` of `cases`, such as their pixel size. Their annotations are left as they are."""
+        changed = {case.id: case.info for case in cases}
+        with self._editing() as record:
+            record.cases = [changed.get(case.id, case) for case in record.cases]
 
     def save_case(self, case: Case) -> Case:
-        """Save the annotations and status, and return the case to go on editing.
+        """Save a case's annotations, status and note.
 
         If a person in another window saved this case since it was read, that version is kept under `conflicts/`.
+
+        Parameters
+        ----------
+        case : Case
+            One that was read from this project, and changed.
+
+        Returns
+        -------
+        Case
+            The case to go on editing.
         """
         with self._locked():
-            return self._write_case(case, displace=self.conflicts_with(case))
+            return self._write(case, displace=self.conflicts_with(case))
 
     def conflicts_with(self, case: Case) -> bool:
-        """Whether someone has worked on the case since it was read."""
-        head = self._head(case.id)
+        """Whether a person has worked on `case` since it was read."""
+        head = self._files.head(case.id)
         if head is None or head.revision == case.revision:
             return False
-        return not head.summary().untouched or set(head.annotations) - {MAIN_OBSERVER} != set()
+        return head.note not in ("", case.note) or not all(one.replaceable for one in head.summaries().values())
 
     def save_if_unchanged(self, case: Case) -> Case | None:
-        """Like `save_case` for background jobs: saves nothing, and returns None, if the case was edited meanwhile."""
+        """Like `save_case` for background jobs: saves nothing, and returns None, if `case` was edited meanwhile."""
         with self._locked():
-            return self._write_case(case, displace=False) if self._revision(case.id) == case.revision else None
+            head = self._files.head(case.id)
+            return self._write(case) if (head.revision if head else "") == case.revision else None
 
     def image_ref(self, image: PathLike) -> ImageRef:
+        """How this project refers to the file or DICOM folder `image`."""
         return ImageRef.to(Path(image), self.path)
 
-    def store_image(self, pixels: Array, name: str, *, rgb: bool = False) -> ImageRef:
-        """Save an image that has no file of its own into the project."""
-        import tifffile
+    def store_image(self, pixels: Array, name: str, *, rgb: bool = False, info: ImageInfo | None = None) -> ImageRef:
+        """Save an image that has no file of its own into the project.
 
-        pixels = np.ascontiguousarray(pixels)
-        digest = hashlib.sha256(pixels.tobytes() + repr((pixels.shape, pixels.dtype)).encode()).hexdigest()[:8]
-        path = self.inside("images", f"{safe_name(name)[:80]}-{digest}.tif")
-        if not path.exists():
-            with atomic_path(path) as temporary:
-                tifffile.imwrite(temporary, pixels, photometric="rgb" if rgb else "minisblack", compression="zlib")
-        return self.image_ref(path)
+        Parameters
+        ----------
+        pixels : ndarray, shape (..., rows, cols) or (..., rows, cols, n_channels)
+            The image or stack.
+        name : str
+            The start of the file's name.
+        rgb : bool
+            Whether the last axis holds colours.
+        info : ImageInfo, optional
+            The axes, channels, sizes and `placement` to store with it; `rgb` is then its own.
 
-    def image_path(self, case: Case) -> Path:
-        """Where the case's image is now. An image that has changed is refused, as its outlines would not fit it."""
-        places = dict.fromkeys([(self.path / case.image.relative).resolve(), Path(case.image.absolute)])
-        existing = [path for path in places if path.is_file() or path.is_dir()]
-        for path in existing:
-            if fingerprint(path) == case.image.fingerprint:
-                return path
-        if existing:
-            raise InputError(f"{existing[0]}: has changed since case {case.id!r} was made; restore it or relink")
-        raise InputError(f"{case.image.absolute}: the image of case {case.id!r} is missing; relink the project")
+        Returns
+        -------
+        ImageRef
+        """
+        if info is None:
+            *stack, rows, cols = pixels.shape[:-1] if rgb else pixels.shape
+            info = ImageInfo((rows, cols), tuple(stack), rgb)
+        return self.image_ref(store_pixels(self.inside("images", ""), name, pixels, info))
 
-    def read_image(self, case: Case) -> ImageFile:
-        """The whole file that the case is on. The last one is kept, so a stack is read once for all its planes."""
-        last = self._last_image
-        if last and last[0][1] == case.image.fingerprint and _stamp(last[0][0]) == last[0][2]:
-            return last[1]
-        path = self.image_path(case)
-        image = read_image(path)
-        self._last_image = (path, case.image.fingerprint, _stamp(path)), image
-        return image
+    def image_path(self, case: CaseInfo) -> Path:
+        """Where the image of `case` is now. One that has changed is refused, as its outlines would not fit it."""
+        return self._images.path(case)
 
-    def load_plane(self, case: Case) -> Array:
-        """The case's 2-D image, grey or colour."""
-        image = self.read_image(case)
-        if len(case.plane) != len(image.stack_shape) or np.greater_equal(case.plane, image.stack_shape).any():
-            raise InputError(f"{case.image.absolute}: has no plane {case.plane} for case {case.id!r}")
-        return image.plane(case.plane)
+    def image_info(self, case: CaseInfo) -> ImageInfo:
+        """The header of the file that `case` is on, sliced as the case is."""
+        return self._images.info(case)
+
+    def read_image(self, case: CaseInfo) -> ImageFile:
+        """The whole file that `case` is on. The last one is kept, so a stack is read once for all its planes."""
+        return self._images.read(case)
+
+    def load_plane(self, case: CaseInfo) -> Array:
+        """The pixels that a case's points refer to.
+
+        Parameters
+        ----------
+        case : Case
+            One of this project's.
+
+        Returns
+        -------
+        ndarray, shape (rows, cols), or (z, y, x) for a volume case
+            With one more axis if the image has channels.
+        """
+        return self._images.load(case)
 
     def relink(self, folder: PathLike) -> int:
-        """Point cases at the images in `folder` that have their fingerprint, and return how many cases changed."""
-        found = {ref.fingerprint: ref for ref in map(self.image_ref, find_images([Path(folder)]))}
+        """Find images that have moved, by their content.
+
+        Parameters
+        ----------
+        folder : path
+            Where to look, at any depth.
+
+        Returns
+        -------
+        int
+            The number of cases whose image is in a new place.
+        """
+        find = image_finder(Path(folder), self.path)
         with self._editing() as record:
-            moved = [entry for entry in record.cases if found.get(entry.image.fingerprint, entry.image) != entry.image]
-            for entry in moved:
-                entry.image = found[entry.image.fingerprint]
-        return len(moved)
+            before = record.cases
+            record.cases = [replace(case, image=find(case.image)) for case in before]
+            n_moved = sum(old.image != new.image for old, new in zip(before, record.cases, strict=True))
+            migrate(record, self.path)
+        return n_moved
 
     def inside(self, folder: str, name: str) -> Path:
-        """The path of a file in one of the project's own folders."""
-        if (self.path / folder).is_symlink():
-            raise InputError(f"{self.path / folder}: is a link, and a project is kept whole inside its own folder")
-        return self.path / folder / name
+        """The path of the file `name` in `folder`, one of the project's own."""
+        return inside(self.path, folder, name)
 
-    def _adopt(self, record: ProjectRecord, stamp: Stamp) -> None:
-        self._record, self._entries, self._index_stamp = record, {entry.id: entry for entry in record.cases}, stamp
-        self.__dict__.pop("attribute_names", None)
+    def _info(self, case_id: str) -> CaseInfo:
+        if case_id not in self._index.by_id:
+            raise InputError(f"{self.path}: there is no case {case_id!r}")
+        return self._index.by_id[case_id]
 
-    def _case_path(self, case_id: str) -> Path:
-        return self.inside("cases", _case_file_name(case_id))
+    def _add(self, record: ProjectRecord, cases: list[Case]) -> None:
+        known = {case.id for case in record.cases}
+        for case in cases:
+            if case.id in known:
+                raise InputError(f"{self.path}: there is already a case {case.id!r}")
+            known.add(case.id)
+        self._write_all(cases, displace=True)
+        record.cases = [*record.cases, *(case.info for case in cases)]
 
-    def _head(self, case_id: str) -> CaseHead | None:
-        path = self._case_path(case_id)
-        return read_record(path, CaseHead) if path.exists() else None
+    def _write(self, case: Case, displace: bool = False) -> Case:
+        return self._files.write(case, displace=displace, unmoved=case.id in self._index.unmigrated)
 
-    def _saved(self, case_id: str) -> CaseRecord | None:
-        path = self._case_path(case_id)
-        return read_record(path, CaseRecord) if path.exists() else None
-
-    def _revision(self, case_id: str) -> str:
-        head = self._head(case_id)
-        return head.revision if head else ""
-
-    def _write_case(self, case: Case, displace: bool) -> Case:
-        path = self._case_path(case.id)
-        if displace and path.exists():
-            write_atomic(self.inside("conflicts", f"{path.stem}-{uuid.uuid4().hex[:8]}.json"), path.read_bytes())
-        if not case.annotations and not path.exists():
-            return case
-        annotations = {observer: AnnotationRecord.of(value) for observer, value in case.annotations.items()}
-        record = CaseRecord(id=case.id, revision=uuid.uuid4().hex, status=case.status, annotations=annotations)
-        write_atomic(path, record.model_dump_json())
-        return replace(case, revision=record.revision)
+    def _write_all(self, cases: list[Case], displace: bool = False) -> None:
+        list(map_threads(partial(self._write, displace=displace), cases, WRITERS))
 
     def _require_index(self) -> None:
         if not (self.path / INDEX).exists():
             raise InputError(f"{self.path}: the project is no longer there; open it from its new place")
 
+    def _read_index(self) -> _Index:
+        self._require_index()
+        stamp = file_stamp(self.path / INDEX)
+        record = read_record(self.path / INDEX, ProjectRecord)
+        migrate(record, self.path)
+        return _Index(record, stamp)
+
+    def _save_index(self, record: ProjectRecord) -> None:
+        write_atomic(self.path / INDEX, record.model_dump_json(indent=1))
+        self._index = _Index(record, file_stamp(self.path / INDEX))
+
     @contextmanager
     def _locked(self) -> Iterator[None]:
         self._require_index()
-        with self._threads, explained(self.path, "write"), FileLock(self.inside(".lock", ""), timeout=LOCK_SECONDS):
+        with self._threads, explained(self.path, "write"), locked(self.inside(".lock", ""), LOCK_SECONDS):
             yield
 
     @contextmanager
     def _editing(self) -> Iterator[ProjectRecord]:
-        """The index as it is on disk, to be changed in place and written back."""
+        """A copy of the index as it is on disk, whose fields are to be replaced; it is then written back."""
         with self._locked():
-            record = read_record(self.path / INDEX, ProjectRecord)
+            self._index = self._read_index()
+            record = self._index.record.model_copy()
             yield record
-            write_atomic(self.path / INDEX, record.model_dump_json(indent=1))
-            self._adopt(record, _stamp(self.path / INDEX))
+            self._save_index(record)
 
 
 def is_project(path: PathLike) -> bool:
+    """Whether a folder holds a project."""
     return (Path(path) / INDEX).is_file()
 
 
 def open_project(path: PathLike) -> Project:
-    """Open a project by its folder or its `project.json`. Opening writes nothing."""
+    """Open a project. Opening writes nothing.
+
+    Parameters
+    ----------
+    path : path
+        Its folder or its `project.json`.
+
+    Returns
+    -------
+    Project
+
+    Raises
+    ------
+    InputError
+        If there is no project, or it is damaged or from a newer version.
+    """
     folder = Path(path).parent if Path(path).name == INDEX else Path(path)
     if not is_project(folder):
-        raise InputError(f"{folder}: not a project, as it has no {INDEX}; make one with `napari-asm import`")
+        raise InputError(f"{folder}: not a project, as it has no {INDEX}; make one by importing images")
     return Project(folder.resolve())
 
 
+def as_project(project: Project | PathLike) -> Project:
+    """A project that may be given by its path, opened."""
+    return project if isinstance(project, Project) else open_project(project)
+
+
 def create_project(path: PathLike, template: Template | None = None) -> Project:
-    """Make an empty project. A folder that already holds one is refused."""
+    """Make an empty project.
+
+    Parameters
+    ----------
+    path : path
+        Its folder, which is made if need be.
+    template : Template, optional
+        What is outlined; it can be set later.
+
+    Returns
+    -------
+    Project
+
+    Raises
+    ------
+    InputError
+        If the folder already holds a project, or cannot be written.
+    """
     if is_project(path):
         raise InputError(f"{path}: there is already a project here")
     record = ProjectRecord(format="napari-asm project", template=template)
@@ -283,18 +436,16 @@ def create_project(path: PathLike, template: Template | None = None) -> Project:
     return open_project(path)
 
 
-def _entry(case: Case) -> CaseEntry:
-    return CaseEntry(**{name: getattr(case, name) for name in CaseEntry.model_fields})
+def _with_part_renamed(case: Case, old: str, new: str, keep_old: bool) -> Case:
+    def renamed(annotation: Annotation) -> Annotation:
+        outlines = {new if name == old else name: outline for name, outline in annotation.outlines.items()}
+        if keep_old:
+            return replace(annotation, outlines={**annotation.outlines, **outlines})
+        pins = tuple(
+            replace(pin, landmark=new + name.removeprefix(old)) if name.startswith(f"{old}/") else pin
+            for pin in annotation.pins
+            for name in [str(pin.landmark)]
+        )
+        return replace(annotation, outlines=outlines, pins=pins)
 
-
-def _case_file_name(case_id: str) -> str:
-    digest = hashlib.sha256(case_id.encode()).hexdigest()[:10]
-    return f"{re.sub(r'[^A-Za-z0-9_-]', '_', case_id)[:60]}-{digest}.json"
-
-
-def _stamp(path: Path) -> Stamp:
-    try:
-        status = path.stat()
-    except OSError:
-        return ()
-    return status.st_mtime_ns, status.st_size, status.st_ino
+    return replace(case, annotations={observer: renamed(one) for observer, one in case.annotations.items()})

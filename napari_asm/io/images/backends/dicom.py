@@ -22,6 +22,12 @@ SLICE_TOLERANCE = 0.02
 
 
 def open_image(path: Path, indices: bool) -> Opened:
+    if path.is_dir():
+        from napari_asm.io.images.discovery import files_of
+
+        if (opened := open_series(path, files_of(path))) is None:
+            raise InputError("is a folder, but not one DICOM series of evenly spaced slices")
+        return opened
     reader = read_header(path, "GDCMImageIO")
     return _info(path, reader), lambda: sitk.GetArrayFromImage(reader.Execute())
 
@@ -49,7 +55,7 @@ def open_series(folder: Path, files: Sequence[Path]) -> Opened | None:
     ordered = [one.path for moment in zip(*places, strict=True) for one in moment]
     stack_shape = tuple(length for length in (len(places[0]), len(places)) if length > 1)
     names = tuple(path.name for path in ordered)
-    info = replace(slices[0].info, stack_shape=stack_shape, path=folder, placement=geometry, plane_names=names)
+    info = replace(slices[0].info, stack_shape=stack_shape, path=folder, placement=geometry, plane_names=names, oriented=True, slice_spacing=float(geometry.spacing[2]))
     return info, lambda: np.stack([open_image(path, False)[1]() for path in ordered])
 
 

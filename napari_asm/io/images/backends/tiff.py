@@ -49,7 +49,7 @@ def open_image(path: Path, indices: bool) -> Opened:
             pixels = tifffile.imread(path, key=slice(None) if appended else None).reshape(shape).transpose(order)
         else:
             pixels = _decode_with_libtiff(path).reshape([shape[axis] for axis in order])
-        return pixels if colours is None else colours.T[pixels]
+        return (pixels if samples is None else pixels[..., :3]) if colours is None else colours.T[pixels]
 
     return info, load
 
