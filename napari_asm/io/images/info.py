@@ -71,6 +71,7 @@ class ImageInfo:
     turn: Reorientation = UNTURNED
     source: "ImageInfo | None" = field(default=None, repr=False)
     orientation: int = 1
+    mark: str = ""
 
     def __post_init__(self) -> None:
         if len(self.axes) != len(self.stack_shape):

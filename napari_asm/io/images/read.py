@@ -14,9 +14,9 @@ from napari_asm.core.arrays import Array, PixelSize
 from napari_asm.core.errors import InputError
 from napari_asm.core.limits import MAX_FILE_PIXELS, MAX_PLANE_PIXELS, MAX_PLANES
 from napari_asm.io.files import PathLike, explained
+from napari_asm.io.images.discovery import CONTACT_SHEET, IMAGE_SUFFIXES, backend_of, files_of, find_images, unread_kind  # noqa: F401
 from napari_asm.io.images.info import ImageInfo, Opened, Plane
 from napari_asm.io.names import image_stem  # noqa: F401
-from napari_asm.io.images.discovery import CONTACT_SHEET, IMAGE_SUFFIXES, backend_of, files_of, find_images, unread_kind  # noqa: F401
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,14 @@ from napari_asm.io.files import atomic_path, safe_name, write_atomic
 from napari_asm.io.images.info import ImageInfo
 
 
-def write_labels(stem: Path, labels: Array, like: ImageInfo, pixel_size: tuple[float, ...] | None = None, unit: str | None = None) -> Path:
+def write_labels(
+    stem: Path,
+    labels: Array,
+    like: ImageInfo,
+    pixel_size: tuple[float, ...] | None = None,
+    unit: str | None = None,
+    mark: str = "",
+) -> Path:
     """Write labels of the shape of `like` to `stem` plus a suffix, and return that path.
 
     One plane becomes a PNG. A stack keeps its geometry, in its own format, or NRRD if that is DICOM.

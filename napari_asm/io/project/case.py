@@ -35,8 +35,8 @@ class Summary:
         """The summary of an `Annotation`, of its stored record, or of None."""
         if annotation is None or not annotation.outlines:
             return cls(status, revision=revision, note=note)
-        reasons = tuple(getattr(annotation, "reasons", ()))
-        return cls(status, annotation.origin, annotation.confidence, revision, note, reasons, bool(annotation.pins))
+        pinned = bool(annotation.pins)
+        return cls(status, annotation.origin, annotation.confidence, revision, note, annotation.reasons, pinned)
 
     @property
     def replaceable(self) -> bool:

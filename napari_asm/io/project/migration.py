@@ -1,9 +1,7 @@
 """Reading projects of format 1."""
 
-from dataclasses import replace
 from pathlib import Path
 
-from napari_asm.io.names import case_name
 from napari_asm.io.project.case import Case
 from napari_asm.io.project.records import VERSION, Affine, ProjectRecord
 

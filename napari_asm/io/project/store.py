@@ -203,7 +203,9 @@ class Project:
             self._index = self._read_index()
             if self.template is None:
                 raise InputError(f"{self.path}: there is no part {old!r}")
-            template = self.template.rename_part(old, new)
+            renamed = self.template.part(old)
+            parts = [replace(part, name=new) if part is renamed else part for part in self.template.parts]
+            template = self.template.with_parts(parts)
             cases = [case for case in self.cases() if any(old in one.outlines for one in case.annotations.values())]
             # Until the template is saved, each outline has both names, so that a crash loses none.
             self._write_all([_with_part_renamed(case, old, new, keep_old=True) for case in cases])

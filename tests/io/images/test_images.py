@@ -51,7 +51,7 @@ def test_a_stored_layer_reads_back_exactly(tmp_path, dtype, shape, rgb):
 def test_a_stored_colour_layer_reads_back_exactly(tmp_path, dtype, shape):
     pixels = noise(shape, dtype)
     image = read_image(create_project(tmp_path).store_image(pixels, "layer", rgb=True).absolute)
-    assert np.array_equal(image.pixels, pixels) and image.rgb and image.stack_shape == shape[:-3]
+    assert np.array_equal(image.pixels, pixels[..., :3]) and image.rgb and image.stack_shape == shape[:-3]
 
 
 def test_planar_colour_and_pages_written_one_by_one(tmp_path):

@@ -14,6 +14,7 @@ from napari_asm.core.errors import InputError
 from napari_asm.core.shapes.annotation import Annotation
 from napari_asm.core.shapes.pins import Pin
 from napari_asm.core.shapes.template import Part, Template
+from napari_asm.io.project import case_files
 from napari_asm.io.project import store as project_module
 from napari_asm.io.project.case import Case
 from napari_asm.io.project.store import create_project, open_project
@@ -107,7 +108,8 @@ def test_opening_reads_one_file_and_summaries_only_what_changed(project, monkeyp
     for case in project.cases():
         project.save_case(marked(case, 1))
     read, real = [], project_module.read_record
-    monkeypatch.setattr(project_module, "read_record", lambda path, kind: read.append(path.name) or real(path, kind))
+    for module in (project_module, case_files):
+        monkeypatch.setattr(module, "read_record", lambda path, kind: read.append(path.name) or real(path, kind))
     again = open_project(project.path)
     assert read == ["project.json"]
     again.summaries()
@@ -115,7 +117,7 @@ def test_opening_reads_one_file_and_summaries_only_what_changed(project, monkeyp
     read.clear()
     summaries = again.summaries()
     assert len(read) == 1
-    assert [(s.status, s.confidence, s.untouched) for s in (summaries["a"], summaries["b"])] == [
+    assert [(s.status, s.confidence, s.replaceable) for s in (summaries["a"], summaries["b"])] == [
         ("accepted", 0.25, False),
         ("proposed", 0.25, True),
     ]

@@ -55,7 +55,15 @@ def open_series(folder: Path, files: Sequence[Path]) -> Opened | None:
     ordered = [one.path for moment in zip(*places, strict=True) for one in moment]
     stack_shape = tuple(length for length in (len(places[0]), len(places)) if length > 1)
     names = tuple(path.name for path in ordered)
-    info = replace(slices[0].info, stack_shape=stack_shape, path=folder, placement=geometry, plane_names=names, oriented=True, slice_spacing=float(geometry.spacing[2]))
+    info = replace(
+        slices[0].info,
+        stack_shape=stack_shape,
+        path=folder,
+        placement=geometry,
+        plane_names=names,
+        oriented=True,
+        slice_spacing=float(geometry.spacing[2]),
+    )
     return info, lambda: np.stack([open_image(path, False)[1]() for path in ordered])
 
 

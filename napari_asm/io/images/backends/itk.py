@@ -58,7 +58,9 @@ def open_image(path: Path, indices: bool) -> Opened:
     reader = read_header(path, IMAGE_IOS.get(path.suffix.lower(), "MetaImageIO"))
     geometry = Geometry.of_itk(reader)
     scale = (None, None) if geometry.is_default else calibration(geometry.spacing[1], geometry.spacing[0], "mm")
-    info = ImageInfo(*layout(reader), *scale, path=path, placement=geometry, oriented=True, slice_spacing=float(geometry.spacing[2]))
+    info = ImageInfo(
+        *layout(reader), *scale, path=path, placement=geometry, oriented=True, slice_spacing=float(geometry.spacing[2])
+    )
 
     def load() -> Array:
         if reader.GetImageIO() == "NiftiImageIO":
