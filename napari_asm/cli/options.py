@@ -8,8 +8,17 @@ import typer
 
 from napari_asm.core.errors import InputError
 
-METHOD_HELP = "cascade (the default), optimal-features or profiles."
+METHOD_HELP = "cascade (the default), optimal-features or profiles; for volumes, surface."
 ProjectArgument = Annotated[Path, typer.Argument(help="A project folder.")]
+ModelArgument = Annotated[Path, typer.Argument(help="A model file from `train`.")]
+Objects = Annotated[
+    str | None,
+    typer.Option(metavar="one|all", help="Find one object an image, or all: the default if an example held several."),
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Also replace files in DIR that you made or changed.")]
+Unlabelled = Annotated[
+    bool, typer.Option("--unlabelled/--no-unlabelled", help="Whether to learn from the cases with no outline too.")
+]
 OutputFolder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the results.")]
 Method = Annotated[str | None, typer.Option(metavar="NAME", help=METHOD_HELP)]
 Seed = Annotated[int, typer.Option(min=0, metavar="N", help="The same data and seed give the same result.")]

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from napari_asm.cli.console import examples, progress_bar, say
-from napari_asm.cli.options import METHOD_HELP, Method, ProjectArgument, Seed, parse_settings
+from napari_asm.cli.options import METHOD_HELP, Method, ProjectArgument, Seed, Unlabelled, parse_settings
 
 EXAMPLES = examples(
     "napari-asm train lungs -o lungs.asm",
@@ -34,23 +34,16 @@ def train(
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="Any setting that `napari-asm settings` lists. Repeatable."),
     ] = None,
+    unlabelled: Unlabelled = True,
     seed: Seed = 0,
 ) -> None:
-    """Train a model on a project's accepted cases."""
+    """Train a model on a project's accepted cases, helped by its unlabelled ones."""
     with progress_bar() as progress:
-        from napari_asm.core.methods import DEFAULT_METHOD, train_model
-        from napari_asm.io.files import check_writable
-        from napari_asm.io.model.file import check_model_path, save_model
-        from napari_asm.io.project.store import open_project
-        from napari_asm.workflows.train import project_training_set
+        from napari_asm.workflows.train import train_project
 
         named: dict[str, Any] = {"search": search, "align": align, "preset": preset, "seed": seed}
         values = {name: value for name, value in named.items() if value is not None} | parse_settings(settings)
-        data = project_training_set(open_project(project))
-        check_model_path(output)
-        check_writable(output.parent)
-        model = train_model(data, method or ("profiles" if preset else DEFAULT_METHOD), values, progress)
-        save_model(model, output)
+        model = train_project(project, output, method, values, unlabelled, progress)
     say(f"Trained {model.method} on {model.n_cases} cases with {model.template.n_landmarks} landmarks: {output}")
 
 

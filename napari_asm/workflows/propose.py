@@ -1,37 +1,49 @@
 """Filling a project's unfinished cases with a model's proposals."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import groupby
+from typing import Literal
 
 from napari_asm.core.errors import InputError
 from napari_asm.core.progress import Progress, silent
+from napari_asm.core.scoring.overlap import match_objects
 from napari_asm.core.search.model import Model
+from napari_asm.core.search.stage import REVIEW_BELOW, Fit, Start
 from napari_asm.core.shapes.annotation import Annotation
-from napari_asm.core.threads import map_threads
+from napari_asm.core.threads import map_threads, serial_blas
 from napari_asm.io.files import PathLike
 from napari_asm.io.model.file import load_model
 from napari_asm.io.project.case import Case
-from napari_asm.io.project.store import Project, open_project
-from napari_asm.workflows.parallel.worker_process import one_thread_each
+from napari_asm.io.project.store import Project, as_project
+from napari_asm.workflows.organ_ends import BEYOND_THE_ENDS, beyond_the_ends
+from napari_asm.workflows.train import by_plane, finished_shape
+
+Objects = Literal["one", "all"]
+NOTHING_FOUND = "no object was found"
+_Outcome = tuple[Case, Annotation | InputError, bool]
+"""A case, what the model made of it, and whether that is a further specimen on the case's plane."""
 
 
 @dataclass(frozen=True)
 class Proposals:
-    """The cases that got a proposal, and the cause for each that could not."""
+    """What `propose` or `propagate` did.
+
+    Attributes
+    ----------
+    proposed : list of str
+        The cases that got a proposal.
+    failed : dict of str to str
+        The cause for each case that could not get one.
+    absent : list of str
+        Those of `proposed` whose proposal is that the object is not there.
+    """
 
     proposed: list[str]
     failed: dict[str, str]
-
-
-def is_open_to_proposals(case: Case) -> bool:
-    """Whether the case holds no work of the user's: nothing, or a proposal that they have not touched."""
-    annotation = case.annotation
-    if case.status == "accepted" or annotation is None:
-        return case.status != "accepted"
-    blank = not any(len(outline.contour) or len(outline.fixed) for outline in annotation.outlines.values())
-    return blank or (annotation.origin == "proposal" and not annotation.pins)
+    absent: list[str]
 
 
 def propose(
@@ -39,54 +51,212 @@ def propose(
     model: Model | PathLike,
     case_ids: Iterable[str] | None = None,
     *,
+    objects: Objects | None = None,
     progress: Progress = silent,
     on_case: Callable[[Case], object] | None = None,
 ) -> Proposals:
-    """Fit the given cases, or all, and save the fits as proposals. Cases that the user has worked on are skipped.
+    """Fit a project's cases, and save the fits as proposals. Cases that a person has worked on are left alone.
 
-    `on_case` is called with each case as it is saved. Where an image holds several specimens, each search starts
-    from the case's earlier proposal.
+    In a stack, a proposal stays if the model prefers it to a new search, and planes beyond the object's ends are
+    proposed as absent.
+
+    Parameters
+    ----------
+    project : Project or path
+        Where the cases are.
+    model : Model or path
+        The model, whose template must be the project's.
+    case_ids : iterable of str, optional
+        The cases to fit; all by default.
+    objects : {"one", "all"}, optional
+        With "all", each further object on a case's image becomes a new case. That is the default if a training
+        image held several. With "one", a case that shares its image is searched for from its earlier proposal.
+    progress : callable, optional
+        Called with a message and the fraction done.
+    on_case : callable, optional
+        Called with each case as it is saved.
+
+    Returns
+    -------
+    Proposals
+
+    Raises
+    ------
+    InputError
+        If the model is not for this project, or a case does not exist.
     """
-    opened = project if isinstance(project, Project) else open_project(project)
-    return _propose(opened, model if isinstance(model, Model) else load_model(model), case_ids, progress, on_case)
+    project, model = opened_together(project, model)
+    find_all, planes = wants_all(model, objects), by_plane(project.cases())
+    chosen = set(project.case_ids if case_ids is None else (project.described(name).id for name in case_ids))
+    asked = chosen if objects == "all" else set()  # finished planes too may hold further specimens
+    waiting = [
+        plane
+        for plane in planes.values()
+        if any(
+            case.id in chosen if case.replaceable else case.id in asked and case.status == "accepted" for case in plane
+        )
+    ]
+    waiting.sort(key=lambda plane: plane[0].image.relative if plane[0].plane else "")
+
+    def fit(plane: Sequence[Case]) -> list[_Outcome]:
+        own = [case for case in plane if case.id in chosen and case.replaceable]
+        if not find_all:
+            return [(case, _one_object(project, model, case), False) for case in own]
+        try:
+            return list(_every_object(project, model, plane, own))
+        except InputError as error:
+            return [(case, error, False) for case in own or plane[:1]]
+
+    def reported(outcomes: Iterable[list[_Outcome]]) -> Iterator[_Outcome]:
+        for done, own in enumerate(outcomes, 1):
+            yield from own
+            progress(f"Proposed {done} of {len(waiting)}", done / len(waiting))
+
+    result = Proposals([], {}, [])
+    with serial_blas, closing(map_threads(fit, waiting, 1 if model.ndim == 3 else None)) as outcomes:
+        for stack, own in groupby(reported(outcomes), key=lambda outcome: _stack_of(outcome[0])):
+            for case, annotation, is_new in _with_ends(project, list(own)) if stack else own:
+                if isinstance(annotation, InputError):
+                    result.failed[case.id] = str(annotation)
+                    continue
+                saved = save_proposal(project, project.add_specimen(case) if is_new else case, annotation, result)
+                if saved and on_case:
+                    on_case(saved)
+    return result
 
 
-def _propose(
-    project: Project,
-    model: Model,
-    case_ids: Iterable[str] | None,
-    progress: Progress,
-    on_case: Callable[[Case], object] | None,
-) -> Proposals:
+def fit_case(project: Project, model: Model, case: Case, start: Start | None = None) -> Fit:
+    """Fit one case. Without a `start`, one that shares its image with other specimens starts from its own outline."""
+    _check_dimensions(model, case)
+    if start is None and len(project.cases_on_plane(case)) > 1:
+        start = finished_shape(model.template, case.annotation)
+        if start is None:
+            raise InputError(f"case {case.id!r} shares its image with another; click on its specimen")
+    return model.fit(project.load_plane(case), case.pixel_size, start=start, direction=case.direction)
+
+
+def proposal_of(fit: Fit) -> Annotation:
+    """A fit as an annotation that is the model's own."""
+    outlines = Annotation.from_shape(fit.template, fit.landmarks).outlines
+    return Annotation(outlines, "proposal", fit.confidence, reasons=tuple(fit.reasons))
+
+
+def absence(reason: str, confidence: float | None = None) -> Annotation:
+    """The proposal that the object is not there. `confidence` is that of the best fit, so it is reviewed early."""
+    return Annotation({}, "proposal", confidence, reasons=(reason,))
+
+
+def save_proposal(project: Project, case: Case, annotation: Annotation, tally: Proposals) -> Case | None:
+    """Save and count a proposal, unless the case has changed since it was read."""
+    if saved := project.save_if_unchanged(case.annotated(annotation, "proposed")):
+        tally.proposed.append(case.id)
+        if not annotation.outlines:
+            tally.absent.append(case.id)
+    return saved
+
+
+def opened_together(project: Project | PathLike, model: Model | PathLike) -> tuple[Project, Model]:
+    """The project, and a model whose fits it can take. A project with no template gets the model's."""
+    project, model = as_project(project), as_model(model)
     if project.template is None:
         project.set_template(model.template)
-    elif project.template.landmark_names != model.template.landmark_names:
+    elif not project.template.same_landmarks(model.template):
         raise InputError(f"{project.path}: its template is not the model's; train the model on this project again")
-    everything = {case.id: case for case in project.cases()}
-    on_plane = Counter((case.image.fingerprint, case.plane) for case in everything.values())
-    chosen = everything.values() if case_ids is None else map(project.case, case_ids)
-    cases = [case for case in chosen if is_open_to_proposals(case)]
+    return project, model
 
-    def fit(case: Case) -> Annotation | InputError:
-        try:
-            start = None
-            if on_plane[case.image.fingerprint, case.plane] > 1:
-                if case.annotation is None or case.annotation.origin != "proposal":
-                    raise InputError(f"case {case.id!r} shares its image with another; click on its specimen")
-                start = case.annotation.shape(model.template)
-            found = model.fit(project.load_plane(case), case.pixel_size, start=start)
-        except InputError as error:
-            return error
-        return Annotation.from_shape(model.template, found.landmarks, "proposal", found.confidence)
 
-    result = Proposals([], {})
-    with one_thread_each(), closing(map_threads(fit, cases)) as outcomes:  # type: ignore[type-var]
-        for done, (case, outcome) in enumerate(zip(cases, outcomes, strict=True), 1):
-            if isinstance(outcome, InputError):
-                result.failed[case.id] = str(outcome)
-            elif saved := project.save_if_unchanged(case.annotated(outcome, "proposed")):
-                result.proposed.append(case.id)
-                if on_case:
-                    on_case(saved)
-            progress(f"Proposed {done} of {len(cases)}", done / len(cases))
-    return result
+def as_model(model: Model | PathLike) -> Model:
+    """The model, or that in the file."""
+    return model if isinstance(model, Model) else load_model(model)
+
+
+def wants_all(model: Model, objects: str | None) -> bool:
+    """Whether every object in an image is to be found, and not one."""
+    if objects not in (None, "one", "all"):
+        raise InputError(f"objects must be one or all, not {objects!r}")
+    return model.several if objects is None else objects == "all"
+
+
+def stack_cases(project: Project, case: Case) -> list[Case]:
+    """The cases, without their annotations, on all planes or frames of the case's stack."""
+    own = case.slice_axis, case.channel, case.volume
+    return [other for other in project.cases_on(case.image) if (other.slice_axis, other.channel, other.volume) == own]
+
+
+def stack_evidence(project: Project, case: Case) -> dict[tuple[int, ...], float]:
+    """What each plane of the case's stack says for the object's being there, as `beyond_the_ends` takes it."""
+    evidence: dict[tuple[int, ...], float] = {}
+    for other in (project.case(one.id) for one in stack_cases(project, case)):
+        if other.replaceable and other.annotation and other.annotation.confidence is not None:
+            value = other.annotation.confidence
+        elif other.status in ("accepted", "draft", "absent"):
+            value = -math.inf if other.status == "absent" else math.inf
+        else:
+            continue
+        evidence[other.plane] = max(value, evidence.get(other.plane, value))
+    return evidence
+
+
+def _check_dimensions(model: Model, case: Case) -> None:
+    if case.volume != (model.ndim == 3):
+        kinds = ("a volume", "planes") if case.volume else ("a plane", "volumes")
+        raise InputError("case {!r} is {}, and the model fits {}".format(case.id, *kinds))
+
+
+def _stack_of(case: Case) -> object:
+    """What the planes of one stack share, or None for any other case."""
+    return (case.image.relative, case.slice_axis, case.channel) if case.plane and not case.volume else None
+
+
+def _one_object(project: Project, model: Model, case: Case) -> Annotation | InputError:
+    """A new fit, or the earlier proposal if this model prefers it: that may have come from a click or a neighbour."""
+    try:
+        fit, earlier = fit_case(project, model, case), case.annotation
+        in_doubt = _stack_of(case) or fit.confidence < REVIEW_BELOW
+        if in_doubt and earlier and (earlier.confidence or 0) > fit.confidence:
+            shape = finished_shape(model.template, earlier)
+            if shape is not None:
+                fit = max(fit, model.resume(fit.state.source, shape, case.pixel_size), key=lambda one: one.confidence)
+    except InputError as error:
+        return error
+    return proposal_of(fit)
+
+
+def _every_object(project: Project, model: Model, plane: Sequence[Case], own: Sequence[Case]) -> Iterator[_Outcome]:
+    """An object that has an outline keeps its case. The others fill the cases that have none, and then new ones."""
+    first = plane[0]
+    _check_dimensions(model, first)
+    fits = model.fit_all(project.load_plane(first), first.pixel_size, direction=first.direction)
+    shapes = {case: shape for case in plane if (shape := finished_shape(model.template, case.annotation)) is not None}
+    pairs = match_objects(model.template, [fit.landmarks for fit in fits], list(shapes.values()))
+    matched = {list(shapes)[known]: fits[found] for found, known in pairs}
+    others = (fit for fit in fits if fit not in matched.values())
+    for case in own:
+        if case in shapes:
+            yield case, proposal_of(matched.get(case) or fit_case(project, model, case, shapes[case])), False
+        else:
+            fit = next(others, None)
+            yield case, proposal_of(fit) if fit else absence(NOTHING_FOUND, 0.0), False
+    yield from ((first, proposal_of(fit), True) for fit in others)
+
+
+def _with_ends(project: Project, outcomes: Sequence[_Outcome]) -> Iterator[_Outcome]:
+    """One stack's outcomes, with absence in the place of fits beyond the object's ends."""
+    fresh: dict[tuple[int, ...], float] = {}
+    for case, annotation, _ in outcomes:
+        if isinstance(annotation, Annotation):
+            fresh[case.plane] = max(annotation.confidence or 0, fresh.get(case.plane, 0))
+    absent = set()
+    if fresh:
+        saved = stack_evidence(project, outcomes[0][0])
+        known = {plane: value for plane, value in saved.items() if value == math.inf or plane not in fresh}
+        absent = beyond_the_ends(fresh | known, project.image_info(outcomes[0][0]).axes)
+    for case, annotation, is_new in outcomes:
+        if case.plane not in absent or isinstance(annotation, InputError):
+            yield case, annotation, is_new
+        elif not is_new:
+            yield case, absence(BEYOND_THE_ENDS, annotation.confidence), False
+
+
+def is_open_to_proposals(case: Case) -> bool:
+    return case.replaceable

@@ -18,8 +18,8 @@ from napari_asm.io.project.case import Case
 from napari_asm.io.project.store import Project
 
 SIDE = 160
-PART_COLOURS = ("#29d3ff", "#ffa000", "#3ddc84", "#ff6fd8", "#ffe14d", "#b28dff")
-"""They stand out on grey, and neighbours in this order stay apart for colour-blind eyes."""
+PART_COLOURS = ("#00a6ff", "#22c55e", "#b06bff", "#ff4d4d", "#00c2b2", "#d9a400")
+"""They read on white bone and on black. Orange and pink are left for doubt and pins."""
 FIELD = 1.4
 """The picture's side over the outlines' extent: enough to see what lies around them."""
 SHEET_COLUMNS = 8
@@ -38,12 +38,14 @@ class Thumbnail:
     pixels: Array
     shapes: Array
 
-    def drawn(self, *, by_shape: bool = False) -> Array:
-        """The pixels with the outlines on them, in one of `PART_COLOURS` for each part, or for each shape."""
+    def drawn(self, shape_colours: Sequence[str] = ()) -> Array:
+        """The pixels with the outlines on them, in a colour for each part, or in those given for the shapes."""
         picture = self.pixels.copy()
         for number, shape in enumerate(self.shapes):
             for part, line in _lines(self.template, shape):
-                colour = ImageColor.getrgb(PART_COLOURS[(number if by_shape else part) % len(PART_COLOURS)])
+                colour = ImageColor.getrgb(
+                    shape_colours[number] if shape_colours else PART_COLOURS[part % len(PART_COLOURS)]
+                )
                 path = (line[:, ::-1] * 2**_SUBPIXEL_BITS).clip(-(2**24), 2**24).astype(np.int32)
                 path, width = (path, 1) if len(path) > 1 else (path[[0, 0]], 3)
                 for ink, thickness in (((0, 0, 0), width + 1), (colour, width)):
