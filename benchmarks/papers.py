@@ -35,16 +35,7 @@ EXPERIMENTS = {
 """The set, its part, and whether shapes are aligned."""
 PROFILES = ("strongest-edge", "intensity", "normalised-intensity", "gradient", "normalised-gradient")
 SEARCHES = {"ASM": "independent", "MCP": "min-cost-path"}
-BEHIELS = {
-    "preset": "behiels",
-    "n_levels": 1,
-    "reduction": 1,
-    "search_half_length": 10,
-    "profile_half_length": 5,
-    "until_converged": True,
-    "n_iterations": 30,
-}
-"""One resolution and a search interval of 20 pixels, as in the paper. It gives no profile length."""
+BEHIELS = {"preset": "behiels", "reduction": 1}
 ERRORS = ("Eca", "Eba", "Ecm", "Ebm")
 OFFSETS = {
     "none": Pose(),

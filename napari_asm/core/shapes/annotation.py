@@ -59,7 +59,11 @@ class Outline:
             raise InputError(f"{part.name}: {len(self.fixed)} of {len(part.fixed)} fixed landmarks are placed")
         if part.is_loose:
             return self.fixed
-        landmarks = (_sample_closed if part.is_closed else _sample_open)(part, self.contour, self.fixed)
+        if part.is_closed:  # where the part allows either direction, that of the earlier landmarks comes first
+            clockwise = kept is None or present(kept).sum() < 3 or signed_area(kept[present(kept)]) >= 0
+            landmarks = _sample_closed(part, self.contour, self.fixed, clockwise)
+        else:
+            landmarks = _sample_open(part, self.contour, self.fixed)
         landmarks[np.array(part.fixed, int)[~present(self.fixed)]] = np.nan
         return landmarks
 
@@ -147,14 +151,14 @@ class Annotation:
         return shape
 
 
-def _sample_closed(part: Part, contour: Array, fixed: Array) -> Array:
+def _sample_closed(part: Part, contour: Array, fixed: Array, preferred: bool) -> Array:
     """Equidistant points between the visible fixed landmarks; with none, from the contour's top."""
     visible = present(fixed)
     indices, anchors = np.array(part.fixed, int)[visible], fixed[visible]
     if not len(anchors):
         indices, anchors = np.zeros(1, int), _top_of(contour)
     length = arc_lengths(contour, closed=True)[-1]
-    for clockwise in (True, False) if part.clockwise is None else (part.clockwise,):
+    for clockwise in (preferred, not preferred) if part.clockwise is None else (part.clockwise,):
         walked = contour if (signed_area(contour) > 0) == clockwise else contour[::-1]
         along = nearest_on_contour(walked, anchors, closed=True)[1]
         knots = np.append(np.mod(along - along[0], length), length)

@@ -341,6 +341,3 @@ class Template:
             If a ratio needs it.
         """
         return replace(self, measurements=tuple(one for one in self.measurements if one.name != name))
-
-
-Part.__module__ = __name__  # until the model file's table of types names shapes.part

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skimage.measure import points_in_poly
 
-from napari_asm.core.shapes.contours import nearest_on_contour, normals, points_at, resample, signed_area
-from napari_asm.core.shapes.rasterise import fill_polygon, label_image, part_mask
+from napari_asm.core.shapes.contours import nearest_on_contour, points_at, resample, signed_area
+from napari_asm.core.shapes.labels import label_image
+from napari_asm.core.shapes.rasterise import fill_polygon
 from napari_asm.core.shapes.template import Part, Template
 
 SQUARE = np.array([(0.0, 0), (0, 10), (10, 10), (10, 0)])
@@ -35,7 +36,7 @@ def test_projection_is_the_nearest_of_all_points_on_the_contour(seed, closed):
 @pytest.mark.parametrize("step", [1, -1])
 def test_normals_point_inward_whatever_the_winding(step):
     template, square = Template((Part("a", "closed", 4), Part("b", "open", 2), Part("c", "points", 1))), SQUARE[::step]
-    found = normals(template, np.concatenate([square, [(0, 0), (0, 5), (3, 3)]]))
+    found = template.normals(np.concatenate([square, [(0, 0), (0, 5), (3, 3)]]))
     assert found[:4] == pytest.approx((5 - square) / np.hypot(5, 5))
     assert found[4:].tolist() == [[1, 0], [1, 0], [0, 0]]
 
@@ -53,8 +54,8 @@ def test_polygons_that_share_an_edge_share_no_pixel():
 
 
 def test_lines_points_and_nested_parts():
-    assert np.array_equal(part_mask(Part("a", "open", 2), np.array([(-3.0, -3), (20, 20)]), (8, 8)), np.eye(8))
-    points = part_mask(Part("a", "points", 3), np.array([(1.6, 2.4), (np.nan, np.nan), (-1, 0)]), (8, 8))
+    assert np.array_equal(Part("a", "open", 2).mask(np.array([(-3.0, -3), (20, 20)]), (8, 8)), np.eye(8))
+    points = Part("a", "points", 3).mask(np.array([(1.6, 2.4), (np.nan, np.nan), (-1, 0)]), (8, 8))
     assert np.argwhere(points).tolist() == [[2, 2]]
     template = Template((Part("inner", "closed", 4), Part("outer", "closed", 4)))
     labels = label_image(template, np.concatenate([SQUARE * 0.4 + 2.5, SQUARE + 0.5]), (12, 12))

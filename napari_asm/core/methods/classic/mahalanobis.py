@@ -7,6 +7,7 @@ import numpy as np
 from napari_asm.core.arrays import Array
 
 RIDGE = 0.01
+"""The least that is added to each variance, as a share of their mean. A normalised profile's covariance is singular."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,6 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from napari_asm.core.arrays import Array
-from napari_asm.core.shapes.contours import normals
 from napari_asm.core.shapes.template import Template
 
 
@@ -21,6 +20,7 @@ class Probes:
 
     @cached_property
     def loose(self) -> Array:
+        """The indices of the loose points."""
         return np.flatnonzero(~self.template.on_contour)
 
     @cached_property
@@ -30,7 +30,7 @@ class Probes:
 
     def directions(self, shape: Array) -> Array:
         """(n_probes, 2) unit vectors, which point inward on a closed contour."""
-        directions = normals(self.template, shape)
+        directions = self.template.normals(shape)
         if not len(self.loose):
             return directions
         directions[self.loose] = (1, 0)
@@ -49,4 +49,5 @@ class Probes:
 
 @lru_cache(maxsize=8)
 def probes_of(template: Template) -> Probes:
+    """The template's probes, made once."""
     return Probes(template)

@@ -1,11 +1,11 @@
 """Grey-level profiles across the contour (van Ginneken 2002, section II-B; Behiels 1999, section 3)."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import ClassVar
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.imaging.prepared_image import PreparedImage
@@ -33,14 +33,9 @@ def sample_grey(image: PreparedImage, points: Array, blur: float) -> Array:
     return cv2.remap(window, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
-@lru_cache
-def _run_indices(n_values: int, length: int) -> Array:
-    return np.arange(n_values - length + 1)[:, None] + np.arange(length)
-
-
 def runs(values: Array, length: int) -> Array:
     """Every run of `length` neighbours along the last axis: (..., n) becomes (..., n - length + 1, length)."""
-    return values[..., _run_indices(values.shape[-1], length)]
+    return sliding_window_view(values, length, axis=-1)
 
 
 def make_profiles(grey: Array, kind: str, half_length: int) -> Array:
@@ -57,7 +52,7 @@ def make_profiles(grey: Array, kind: str, half_length: int) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class ProfileModel:
-    """The cost of a position is the Mahalanobis distance of its profile from those in training."""
+    """An appearance model whose cost is the Mahalanobis distance of a position's profile from those in training."""
 
     kind: str
     blur: float
@@ -77,14 +72,22 @@ class ProfileModel:
 
 @dataclass(frozen=True)
 class StrongestEdge:
-    """The cheapest position is the one with the largest gradient along the probe."""
+    """An appearance model whose cheapest position has the largest gradient magnitude (Behiels 1999, section 3).
+
+    Without `whole_gradient`, as in model files of format 1, only the derivative along the probe counts.
+    """
 
     half_length: ClassVar[int] = 1
 
     blur: float
+    whole_gradient: bool = False
 
     def costs(self, image: PreparedImage, points: Array) -> Array:
         strength = np.abs(make_profiles(sample_grey(image, points, self.blur), "gradient", 0)[..., 0])
+        if self.whole_gradient:
+            aside = (points[:, 1:2] - points[:, :1])[..., ::-1] * (1, -1)
+            left, right = (sample_grey(image, points[:, 1:-1] + side * aside, self.blur) for side in (-1, 1))
+            strength = np.hypot(strength, (right - left) / 2)
         return (strength.max() - strength).astype(float)
 
     def learned(self, probe: int) -> Learned:

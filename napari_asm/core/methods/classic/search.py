@@ -22,6 +22,7 @@ TIE = 1e-6
 OUTSIDE_WEIGHT = 0.05
 """Past the image's edge there is no evidence, so the shape model places a landmark there from the others."""
 PIN_WEIGHT = 20.0
+"""A pinned landmark counts as this many: enough to bring the shape within a pixel of the pin."""
 PIN_REACH = 3.0
 """A refit follows the image to about this many times the length of a drag from its pin."""
 
@@ -122,8 +123,8 @@ def suited_alpha(costs: Array) -> float:
 def path_positions(template: Template, costs: Array, alpha: float) -> Array:
     """Each contour's minimum-cost path, and each loose point's cheapest position."""
     chosen = costs.argmin(axis=1)
-    for part, span in template.spans("closed", "open"):
-        chosen[span] = min_cost_path(costs[span], alpha, part.kind == "closed")
+    for part, span in template.contours:
+        chosen[span] = min_cost_path(costs[span], alpha, part.is_closed)
     return chosen
 
 

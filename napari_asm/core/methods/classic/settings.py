@@ -9,6 +9,8 @@ from napari_asm.core.methods import Settings
 from napari_asm.core.shape_model import Bound
 
 ProfileKind = Literal["intensity", "normalised-intensity", "gradient", "normalised-gradient"]
+MAX_NEIGHBOURS = 25
+"""The kernels are compiled for the number of neighbours, and hold each in a register."""
 
 PRESETS: dict[str, dict[str, Any]] = {
     "behiels": {
@@ -17,8 +19,18 @@ PRESETS: dict[str, dict[str, Any]] = {
         "max_deviations": 3.0,
         "weighted_alignment": True,
         "search": "min-cost-path",
+        "n_levels": 1,
+        "search_half_length": 10,
+        "until_converged": True,
+        "n_iterations": 30,
+        "profile_half_length": 5,
+        "profile_modes": 5,
+        "locate": True,
     }
 }
+"""Behiels 1999 searches one level, 20 pixels wide, until it converges, under eq. 2, from a start near the object, which
+the locator gives. It states neither the profile's length nor its modes: 3 to 11 modes score within 0.01 of each other.
+"""
 
 
 class PaperSettings(Settings):
@@ -26,8 +38,8 @@ class PaperSettings(Settings):
 
     preset: Literal["behiels"] | None = Field(
         None,
-        description="behiels: normalised intensity, 90 % of the variance, 3 standard deviations, weighted alignment "
-        "and the minimum-cost path. A setting that you give overrides it.",
+        description="behiels: the search of Behiels 1999, along the minimum-cost path on one level, from where the "
+        "object was located. A setting that you give overrides it.",
     )
     align: bool = Field(True, title="alignment", description="Remove position, size and angle before modelling shape.")
     weighted_alignment: bool = Field(False, description="Let the landmarks that vary least count most in alignment.")
@@ -91,7 +103,7 @@ class OptimalFeatureSettings(PaperSettings):
     derivative_order: int = Field(2, ge=0, le=4, title="N", description="The highest order of Gaussian derivative.")
     grid_size: int = Field(5, ge=3, le=15, title="N_grid", description="Samples along a side of the grid; odd.")
     max_features: int = Field(10, ge=1, le=60, title="f_max", description="Features selected, at most.")
-    n_neighbours: int = Field(5, ge=1, le=25, title="k_NN", description="Neighbours that vote.")
+    n_neighbours: int = Field(5, ge=1, le=MAX_NEIGHBOURS, title="k_NN", description="Neighbours that vote.")
     cost: Literal["step", "modelled"] = Field(
         "step", description="Compare the probabilities with a step, or with their learned profile (for thin objects)."
     )

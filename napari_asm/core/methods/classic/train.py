@@ -14,7 +14,7 @@ from napari_asm.core.methods.classic.optimal_features.train import learn_classif
 from napari_asm.core.methods.classic.profiles import ProfileModel, StrongestEdge, level_blur, make_profiles, sample_grey
 from napari_asm.core.methods.classic.search import Level, SearchRules
 from napari_asm.core.methods.classic.settings import OptimalFeatureSettings, PaperSettings, ProfileSettings
-from napari_asm.core.methods.classic.training_samples import FramedSet, frame_examples
+from napari_asm.core.methods.classic.training_samples import CanvasSet, place_examples
 from napari_asm.core.progress import Progress, portion
 from napari_asm.core.search.stage import Stage
 from napari_asm.core.search.training_set import TrainingSet
@@ -25,33 +25,33 @@ Trained = tuple[ShapeModel, tuple[Stage, ...]]
 
 def train_profiles(data: TrainingSet, settings: ProfileSettings, progress: Progress) -> Trained:
     """The original Active Shape Model: a Gaussian model of the grey-level profile per landmark and level."""
-    framed = frame_examples(data, settings.reduction, portion(progress, 0, 0.4))
+    placed = place_examples(data, settings.reduction, portion(progress, 0, 0.4))
     levels, half_length = range(settings.n_levels), settings.profile_half_length
     if settings.profile == "strongest-edge":
-        return _assemble(framed, settings, [StrongestEdge(level_blur(level)) for level in levels])
+        return _assemble(placed, settings, [StrongestEdge(level_blur(level), whole_gradient=True) for level in levels])
 
     def take(image: PreparedImage, shape: Array) -> Array:
-        directions = framed.probes.directions(shape)
-        lines = (framed.probes.points(shape, directions * 2**level, half_length + 1) for level in levels)
+        directions = placed.probes.directions(shape)
+        lines = (placed.probes.points(shape, directions * 2**level, half_length + 1) for level in levels)
         return np.stack([sample_grey(image, line, level_blur(level)) for level, line in enumerate(lines)])
 
     key = ("grey profiles", settings.n_levels, half_length)
-    grey = np.stack(framed.sample(range(len(data)), key, take, portion(progress, 0.4, 0.95)), axis=1)
+    grey = np.stack(placed.sample(range(len(data)), key, take, portion(progress, 0.4, 0.95)), axis=1)
     profiles = make_profiles(grey, settings.profile, half_length)[..., 0, :]
-    gaussians = [learn_gaussians(profiles[level], framed.seen, settings.profile_modes) for level in levels]
-    return _assemble(framed, settings, [ProfileModel(settings.profile, level_blur(n), gaussians[n]) for n in levels])
+    gaussians = [learn_gaussians(profiles[level], placed.seen, settings.profile_modes) for level in levels]
+    return _assemble(placed, settings, [ProfileModel(settings.profile, level_blur(n), gaussians[n]) for n in levels])
 
 
 def train_optimal_features(data: TrainingSet, settings: OptimalFeatureSettings, progress: Progress) -> Trained:
     """A nearest-neighbour classifier on selected features per landmark and level."""
-    framed = frame_examples(data, settings.reduction, portion(progress, 0, 0.05))
-    return _assemble(framed, settings, learn_classifiers(framed, settings, portion(progress, 0.05, 0.99)))
+    placed = place_examples(data, settings.reduction, portion(progress, 0, 0.05))
+    return _assemble(placed, settings, learn_classifiers(placed, settings, portion(progress, 0.05, 0.99)))
 
 
-def _assemble(framed: FramedSet, settings: PaperSettings, appearances: Sequence[Appearance]) -> Trained:
+def _assemble(placed: CanvasSet, settings: PaperSettings, appearances: Sequence[Appearance]) -> Trained:
     """The shape model in training pixels, and the stages from coarse to fine. Modes grow at the coarsest level."""
     shape_model = build_shape_model(
-        framed.shapes,
+        placed.shapes,
         align=settings.align,
         explained_variance=settings.variance_to_explain,
         n_modes=settings.n_modes,
@@ -64,5 +64,5 @@ def _assemble(framed: FramedSet, settings: PaperSettings, appearances: Sequence[
     *finer, coarsest = (
         Level(n, appearance, replace(rules, grow_modes=False)) for n, appearance in enumerate(appearances)
     )
-    frame = PlaceOnCanvas.around(framed.canvas, shape_model, framed.shapes)
-    return shape_model.enlarged(framed.canvas.reduction), (frame, replace(coarsest, rules=rules), *finer[::-1])
+    placing = PlaceOnCanvas.around(placed.canvas, shape_model, placed.shapes)
+    return shape_model.enlarged(placed.canvas.reduction), (placing, replace(coarsest, rules=rules), *finer[::-1])

@@ -15,8 +15,8 @@ from napari_asm.core.threads import map_threads
 
 
 @dataclass(frozen=True, eq=False)
-class FramedSet:
-    """`matrices[i]` leads from the canvas to example i, whose shape on the canvas is `shapes[i]`."""
+class CanvasSet:
+    """A training set on the canvas. `matrices[i]` leads to example i, whose shape on the canvas is `shapes[i]`."""
 
     data: TrainingSet
     canvas: Canvas
@@ -51,7 +51,7 @@ class FramedSet:
         return samples
 
 
-def frame_examples(data: TrainingSet, reduction: float | None, progress: Progress) -> FramedSet:
+def place_examples(data: TrainingSet, reduction: float | None, progress: Progress) -> CanvasSet:
     """Check every image, and choose the canvas from their sizes."""
     sizes = []
     for size in map_threads(_image_shape, data.examples):
@@ -60,7 +60,7 @@ def frame_examples(data: TrainingSet, reduction: float | None, progress: Progres
     canvas = choose_canvas(np.array(sizes), data.shapes, reduction)
     matrices = [canvas.matrix(size) for size in sizes]
     shapes = np.stack([transform(np.linalg.inv(m), shape) for m, shape in zip(matrices, data.shapes, strict=True)])
-    return FramedSet(data, canvas, matrices, shapes)
+    return CanvasSet(data, canvas, matrices, shapes)
 
 
 def _image_shape(example: Example) -> tuple[int, int]:

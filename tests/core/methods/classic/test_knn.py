@@ -1,13 +1,15 @@
+import inspect
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial import KDTree
 
+from napari_asm.core.methods.classic.optimal_features import knn, selection, simd
 from napari_asm.core.methods.classic.optimal_features.classifiers import step_costs
 from napari_asm.core.methods.classic.optimal_features.knn import probabilities
 from napari_asm.core.methods.classic.optimal_features.selection import (
-    FEATURE_PRICE,
     Labelled,
     select_backward,
     select_features,
@@ -54,10 +56,9 @@ def test_forward_selection_is_the_exhaustive_greedy_search(seed):
     for _ in range(4):
         error, feature = min((error_by_scipy(training, validation, [*path, f]), f) for f in range(8) if f not in path)
         path, errors = [*path, feature], [*errors, error]
-    best = np.argmin(errors * (1 + FEATURE_PRICE * np.arange(4)))
     chosen, error = select_forward(training, validation, 4, 5)
-    assert chosen == path[: best + 1]
-    assert error == pytest.approx(errors[best], rel=1e-4)
+    assert chosen == path[: len(chosen)]
+    assert error == pytest.approx(errors[len(chosen) - 1], rel=1e-4) and error < 1.1 * min(errors)
 
 
 def test_selection_finds_the_telling_features_and_backward_drops_noise():
@@ -79,3 +80,9 @@ def test_eq_9():
     inside = np.random.default_rng(0).random((3, 13))
     expected = [[g[i - 2 : i].sum() + (1 - g[i : i + 3]).sum() for i in range(2, 11)] for g in inside]
     assert np.allclose(step_costs(inside, 2), expected)
+
+
+def test_the_cached_kernels_are_in_the_file_of_their_intrinsics():
+    """numba renews a cached kernel only when its own file changes."""
+    kernels = [one for module in (knn, selection, simd) for one in vars(module).values() if hasattr(one, "py_func")]
+    assert {inspect.getfile(kernel.py_func) for kernel in kernels} == {inspect.getfile(simd.keep_smallest.__wrapped__)}

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from napari_asm import InputError, Part, Pin, Pose, Template
-from napari_asm.core.methods import METHODS, make_settings
+from napari_asm.core.imaging.prepared_image import prepare
+from napari_asm.core.methods import METHODS, Settings, make_settings
 from napari_asm.core.methods.classic.optimal_features.features import FeatureBank
 from napari_asm.core.methods.classic.search import mode_schedule
 from napari_asm.core.progress import silent
@@ -66,6 +67,8 @@ def test_defaults_are_table_1_and_given_values_override_the_preset():
     s = make_settings("profiles", {"preset": "behiels", "max_deviations": 2})
     assert (s.profile, s.variance_to_explain, s.weighted_alignment) == ("normalised-intensity", 0.9, True)
     assert (s.search, s.max_deviations) == ("min-cost-path", 2)
+    assert (s.n_levels, 2 * s.search_half_length, s.until_converged) == (1, 20, True)
+    assert s.profile_modes < 2 * s.profile_half_length + 1
     assert make_settings("optimal-features", {"preset": "behiels", "scales": "1, 2"}).scales == (1, 2)
     with pytest.raises(InputError, match=r"grid_size.*odd"):
         make_settings("optimal-features", {"grid_size": 4})
@@ -100,11 +103,57 @@ def test_the_search_goes_coarse_to_fine_and_finds_the_outline(model):
         ("optimal-features", {"n_neighbours": 1, "max_features": 2, "max_cases": 6, "search_half_length": 7}),
     ],
 )
-def test_every_option_finds_the_outline_and_survives_saving(method, values):
+def test_each_variant_finds_the_outline_and_survives_saving(method, values):
     model = train(method, **values)
     landmarks = model.fit(IMAGE).landmarks
     assert error(landmarks) < 0.8
     assert np.array_equal(read_model(io.BytesIO(model_bytes(model)), "model").fit(IMAGE).landmarks, landmarks)
+
+
+OPTIONS = {
+    "preset": "behiels",
+    "align": False,
+    "weighted_alignment": True,
+    "tangent": True,
+    "explained_variance": 0.3,
+    "n_modes": 0,
+    "max_deviations": 0.2,
+    "bound": "ellipsoid",
+    "weighted_fit": True,
+    "along_normals": True,
+    "profile_half_length": 3,
+    "n_levels": 1,
+    "reduction": 2,
+    "search": "independent",
+    "alpha": 50,
+    "search_half_length": 1,
+    "n_iterations": 1,
+    "until_converged": True,
+    "grow_modes": True,
+    "profile": "gradient",
+    "profile_modes": 1,
+    "scales": (2,),
+    "derivative_order": 0,
+    "grid_size": 5,
+    "max_features": 1,
+    "n_neighbours": 1,
+    "cost": "modelled",
+    "max_cases": 2,
+}
+
+
+@BOTH
+def test_each_option_changes_the_fit(method):
+    """On a noisy image, with uneven training shapes, and bounds tight enough to bind."""
+    rng = np.random.default_rng(0)
+    cases = [(image + rng.normal(0, 0.7, image.shape), shape + rng.normal(0, 1, (16, 2))) for image, shape in CASES[:7]]
+    data, image = array_training_set(*zip(*cases[1:], strict=True), RING), prepare(cases[0][0])
+    base = {"n_levels": 2, "search": "min-cost-path", "max_deviations": 0.5}
+    base |= {} if method == "profiles" else {"scales": (1, 2), "grid_size": 3}
+    usual = train_on(data, method, **base).fit(image).landmarks
+    for name in METHODS[method].settings.model_fields.keys() - Settings.model_fields.keys():
+        changed = train_on(data, method, **base | {name: OPTIONS[name]}).fit(image).landmarks
+        assert np.abs(changed - usual).max() > 1e-4, name
 
 
 def test_convergence_ends_early_and_modes_grow_from_none():

@@ -10,11 +10,11 @@ from napari_asm.core.imaging.prepared_image import PreparedImage
 from napari_asm.core.methods.classic.appearance import Learned
 from napari_asm.core.methods.classic.mahalanobis import Gaussians
 from napari_asm.core.methods.classic.optimal_features.features import FeatureBank
-from napari_asm.core.methods.classic.optimal_features.knn import classify, to_blocks
-from napari_asm.core.methods.classic.optimal_features.simd import N_LANES
+from napari_asm.core.methods.classic.optimal_features.knn import to_blocks
+from napari_asm.core.methods.classic.optimal_features.simd import N_LANES, classify
 from napari_asm.core.methods.classic.profiles import runs
+from napari_asm.core.methods.classic.settings import MAX_NEIGHBOURS
 
-MAX_NEIGHBOURS = 25
 NEAR_TIE = 0.05
 """What a step away must gain in eq. 9. Without it, landmarks wander where the classifier can only guess."""
 
@@ -50,7 +50,7 @@ class Classifiers:
     gaussians: Gaussians | None
 
     def __post_init__(self) -> None:
-        """The kernels check no bounds, so a damaged model file must be caught here."""
+        """Check the arrays. The kernels check no bounds, so a damaged model file must be caught here."""
         n_probes, n_samples, width = self.samples.shape
         if not (
             self.features.shape == self.centres.shape == self.spreads.shape == (n_probes, width)

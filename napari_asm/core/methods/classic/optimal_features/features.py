@@ -93,7 +93,10 @@ def _to_deviation(mean: Array, mean_square: Array) -> None:
 
 @compiled(error_model="numpy")
 def _interpolate(values: Array, layout: Array, features: Array, points: Array, out: Array) -> None:
-    """Linear interpolation. Past an image's edge, the edge continues."""
+    """Linear interpolation. Past an image's edge, the edge continues.
+
+    Each line reads other feature images, so `cv2.remap` would need a call for every line and feature.
+    """
     for line in range(len(points)):
         for slot, feature in enumerate(features[line]):
             if feature < 0:

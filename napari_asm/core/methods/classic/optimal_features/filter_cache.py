@@ -12,6 +12,7 @@ T = TypeVar("T")
 BLOCK = 32
 """Windows begin and end on multiples of this, so that their subsampled grids coincide."""
 MAX_KEPT = 4
+"""Windows kept under one key: one for each level of the default search."""
 
 
 def filtered_near(

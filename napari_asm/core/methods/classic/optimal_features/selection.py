@@ -4,18 +4,14 @@ A set's error is the summed squared difference between the validation samples' p
 which is less noisy than a count of the misclassified.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from napari_asm.core.arrays import Array
-from napari_asm.core.methods.classic.optimal_features.knn import (
-    best_addition,
-    probabilities,
-    squared_distances,
-    to_blocks,
-)
-from napari_asm.core.methods.classic.optimal_features.simd import N_LANES
+from napari_asm.core.methods.classic.optimal_features.knn import probabilities, to_blocks
+from napari_asm.core.methods.classic.optimal_features.simd import N_LANES, best_addition, squared_distances
 
 FEATURE_PRICE = 0.04
 """The part of the error that a feature must remove to be worth having. Smaller gains are luck on the validation set."""
@@ -43,7 +39,7 @@ def select_forward(
     Validation samples are tried hardest first, which rules out a poor candidate soonest.
     """
     samples, labels = np.ascontiguousarray(training.samples.T, np.float32), training.inside.astype(np.uint8)
-    squares = np.empty((-(-len(validation.inside) // N_LANES), len(labels), N_LANES), np.float32)
+    squares = np.empty((math.ceil(len(validation.inside) / N_LANES), len(labels), N_LANES), np.float32)
     chosen: list[int] = []
     history, hardness = [], np.zeros(len(validation.inside))
     for _ in range(min(max_features, len(samples))):

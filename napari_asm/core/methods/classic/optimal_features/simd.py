@@ -1,18 +1,26 @@
-"""Sixteen float32 values in vector registers, for numba kernels.
+"""Nearest-neighbour kernels that work on sixteen queries at once, in vector registers.
 
-Keeping the k smallest distances of sixteen queries in registers needs no branch and no store, but LLVM's vectoriser
-does not find that form in a plain loop. These operations spell it out in portable IR, which LLVM maps to whatever
-vector width the processor has. They do not check bounds. Numba does not see a change here as a reason to recompile
-the cached kernels in `knn`: touch that file too.
+Keeping the k smallest distances in registers needs no branch and no store, but LLVM's vectoriser does not find that
+form in a plain loop. The intrinsics spell it out in portable IR, and check no bounds. They share this file with the
+kernels because numba renews a cached kernel only when the kernel's own file changes.
+
+A sample's label travels in the lowest bit of its squared distance, so that no indices need be kept. The number of
+neighbours is given as the length of the tuple `slots`, which makes it a constant of the compiled code.
 """
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
+from napari_asm.core.arrays import Array
+from napari_asm.core.compiled import compiled
+
+Slots = tuple[int, ...]
 N_LANES = 16
+"""One AVX-512 register of float32, or two to four narrower ones."""
 _FLOATS, _INTS = ir.VectorType(ir.FloatType(), N_LANES), ir.VectorType(ir.IntType(32), N_LANES)
 
 
@@ -106,3 +114,82 @@ def keep_smallest(typing: Any, smallest: Any, values: Any, label: Any) -> Any:
         return context.make_tuple(builder, smallest, kept)
 
     return smallest(smallest, LANES, types.int32), build
+
+
+@compiled()
+def _vote(nearest: Array, shares: Array) -> None:
+    """Label 1's share of the votes exp(-d^2), from (k, N_LANES) sorted, labelled squared distances."""
+    for lane in range(N_LANES):
+        total, inside = np.float32(0), np.float32(0)
+        for slot in range(len(nearest)):
+            weight = np.exp(nearest[0, lane] - nearest[slot, lane])
+            total += weight
+            inside += weight * np.float32(np.float32(nearest[slot, lane]).view(np.int32) & 1)
+        shares[lane] = inside / total
+
+
+@compiled()
+def classify(
+    samples: Array, labels: Array, n_samples: Array, n_features: Array, queries: Array, slots: Slots, shares: Array
+) -> None:
+    """Fill `shares` (n_classifiers, n_blocks, N_LANES) with the probability of label 1, for several classifiers.
+
+    Classifier c uses `samples[c, :n_samples[c], :n_features[c]]` on the blocks `queries[c]`.
+    """
+    nearest = np.empty((len(slots), N_LANES), np.float32)
+    for c in range(len(samples)):
+        own, own_labels, width = samples[c], labels[c], n_features[c]
+        for block in range(queries.shape[1]):
+            lanes, smallest = queries[c, block], infinities(slots)
+            for sample in range(n_samples[c]):
+                squares = repeat(0)
+                for feature in range(width):
+                    squares = add_square(squares, load(lanes, feature), own[sample, feature])
+                smallest = keep_smallest(smallest, squares, own_labels[sample])
+            for slot in range(len(slots)):
+                store(nearest, slot, smallest[slot])
+            _vote(nearest, shares[c, block])
+
+
+@compiled()
+def squared_distances(samples: Array, queries: Array, chosen: Array, squares: Array) -> None:
+    """Fill `squares` (n_blocks, n_samples, N_LANES) from the `chosen` rows of (n_features, n_samples) samples."""
+    for block in range(len(queries)):
+        lanes, own = queries[block], squares[block]
+        for sample in range(samples.shape[1]):
+            total = repeat(0)
+            for feature in chosen:
+                total = add_square(total, load(lanes, feature), samples[feature, sample])
+            store(own, sample, total)
+
+
+@compiled()
+def best_addition(
+    samples: Array, labels: Array, queries: Array, truth: Array, squares: Array, errors: Array, slots: Slots
+) -> tuple[int, Array]:
+    """The feature whose term, added to `squares`, gives the least squared error, and its probabilities.
+
+    `errors` starts at 0, or at infinity for a feature that is not on offer. The candidate with the least
+    error so far always gets the next block, so the first to finish is the best and the others stop short.
+    """
+    nearest = np.empty((len(slots), N_LANES), np.float32)
+    shares = np.empty((len(samples), len(queries), N_LANES), np.float32)
+    done = np.zeros(len(samples), np.int64)
+    while True:
+        feature = 0
+        for other in range(len(errors)):
+            if errors[other] < errors[feature]:
+                feature = other
+        block = done[feature]
+        if block == len(queries):
+            return feature, shares[feature]
+        lanes, smallest = load(queries[block], feature), infinities(slots)
+        own, values = squares[block], samples[feature]
+        for sample in range(len(values)):
+            smallest = keep_smallest(smallest, add_square(load(own, sample), lanes, values[sample]), labels[sample])
+        for slot in range(len(slots)):
+            store(nearest, slot, smallest[slot])
+        _vote(nearest, shares[feature, block])
+        for lane in range(min(N_LANES, len(truth) - block * N_LANES)):
+            errors[feature] += (shares[feature, block, lane] - truth[block * N_LANES + lane]) ** 2
+        done[feature] += 1

@@ -16,7 +16,7 @@ from napari_asm.core.methods.classic.optimal_features.grids import grid_labels, 
 from napari_asm.core.methods.classic.optimal_features.knn import probabilities
 from napari_asm.core.methods.classic.optimal_features.selection import Labelled, select_features
 from napari_asm.core.methods.classic.settings import OptimalFeatureSettings
-from napari_asm.core.methods.classic.training_samples import FramedSet
+from napari_asm.core.methods.classic.training_samples import CanvasSet
 from napari_asm.core.progress import Progress, portion
 from napari_asm.core.threads import map_threads
 
@@ -25,6 +25,9 @@ SELECTION_SAMPLES = 500
 VOTE_WIDTH = 4
 """The unit of distance, in standard deviations. At 1, exp(-d^2) would leave the vote to the nearest neighbour."""
 SMALLEST_SPREAD = 1e-6
+"""A feature that varies less is float32 rounding, and is not scaled up."""
+N_FOLDS = 10
+"""For the modelled profile. Nine tenths of the cases classify nearly as all of them do."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +42,13 @@ class _Classifier:
     profiles: Array
 
 
-def learn_classifiers(framed: FramedSet, settings: OptimalFeatureSettings, progress: Progress) -> list[Classifiers]:
+def learn_classifiers(placed: CanvasSet, settings: OptimalFeatureSettings, progress: Progress) -> list[Classifiers]:
     """The classifiers of every level, the finest first."""
-    bank, probes = FeatureBank(settings.scales, settings.derivative_order), framed.probes
-    offsets, cases = grid_offsets(settings.grid_size, settings.n_levels), choose_cases(framed, settings)
-    values = _sample_features(framed, cases, bank, settings, portion(progress, 0, 0.3))
-    labels = np.stack(list(map_threads(lambda case: grid_labels(probes, framed.shapes[case], offsets), cases)))
-    seen = framed.seen[cases]
+    bank, probes = FeatureBank(settings.scales, settings.derivative_order), placed.probes
+    offsets, cases = grid_offsets(settings.grid_size, settings.n_levels), choose_cases(placed, settings)
+    values = _sample_features(placed, cases, bank, settings, portion(progress, 0, 0.3))
+    labels = np.stack(list(map_threads(lambda case: grid_labels(probes, placed.shapes[case], offsets), cases)))
+    seen = placed.seen[cases]
 
     def learn(job: tuple[int, int]) -> _Classifier:
         level, probe = job
@@ -60,25 +63,25 @@ def learn_classifiers(framed: FramedSet, settings: OptimalFeatureSettings, progr
     return [_stack(bank, learned[start : start + n_probes], settings) for start in range(0, len(jobs), n_probes)]
 
 
-def choose_cases(framed: FramedSet, settings: OptimalFeatureSettings) -> list[int]:
+def choose_cases(placed: CanvasSet, settings: OptimalFeatureSettings) -> list[int]:
     """Shuffled cases, enough to show each landmark `max_cases` times. Folds of one set choose mostly the same."""
 
     def lot(case: int) -> bytes:
-        return hashlib.sha256(f"{settings.seed}".encode() + framed.data.examples[case].shape.tobytes()).digest()
+        return hashlib.sha256(f"{settings.seed}".encode() + placed.data.examples[case].shape.tobytes()).digest()
 
-    counts, cases = np.zeros(framed.data.template.n_landmarks, int), []
-    for case in sorted(range(len(framed.data)), key=lot):
-        if (counts[framed.data.visible[case]] < settings.max_cases).any():
-            counts += framed.data.visible[case]
+    counts, cases = np.zeros(placed.data.template.n_landmarks, int), []
+    for case in sorted(range(len(placed.data)), key=lot):
+        if (counts[placed.data.visible[case]] < settings.max_cases).any():
+            counts += placed.data.visible[case]
             cases.append(case)
     return cases
 
 
 def _sample_features(
-    framed: FramedSet, cases: Sequence[int], bank: FeatureBank, settings: OptimalFeatureSettings, progress: Progress
+    placed: CanvasSet, cases: Sequence[int], bank: FeatureBank, settings: OptimalFeatureSettings, progress: Progress
 ) -> list[Array]:
     """Per case, (n_levels, n_probes, n_features, n_points): the grid's points, then those along the probe."""
-    probes, offsets = framed.probes, grid_offsets(settings.grid_size, settings.n_levels)
+    probes, offsets = placed.probes, grid_offsets(settings.grid_size, settings.n_levels)
     every = np.tile(np.arange(len(bank.names)), (settings.n_levels * len(probes.landmarks), 1))
 
     def take(image: PreparedImage, shape: Array) -> Array:
@@ -89,7 +92,7 @@ def _sample_features(
         return values.reshape(*points.shape[:2], *values.shape[1:])
 
     key = (bank, settings.n_levels, settings.grid_size, settings.profile_half_length)
-    return framed.sample(cases, key, take, progress)
+    return placed.sample(cases, key, take, progress)
 
 
 def _learn(values: Array, labels: Array, settings: OptimalFeatureSettings) -> _Classifier:
@@ -118,7 +121,7 @@ def split_halves(n_cases: int, n_grid: int, seed: int) -> list[Array]:
 
 def _held_out_profiles(samples: Array, inside: Array, lines: Array, n_neighbours: int) -> Array:
     """The probabilities along each case's probe, from a classifier that has not seen that case (section VII)."""
-    folds, profiles = np.arange(len(lines)) % 10, np.empty(lines.shape[:2])
+    folds, profiles = np.arange(len(lines)) % N_FOLDS, np.empty(lines.shape[:2])
     for fold in np.unique(folds):
         others = np.repeat((folds != fold) | (len(lines) == 1), len(samples) // len(lines))
         queries = lines[folds == fold].reshape(-1, lines.shape[2])
