@@ -12,9 +12,10 @@ from typing import Annotated
 import typer
 
 from napari_asm import __version__
-from napari_asm.cli import analyse, demo, evaluate, exporting, importing, relink, segment, train, workbench
+from napari_asm.cli import analyse, demo, evaluate, exporting, importing, propagate, relink, segment, train, workbench
 from napari_asm.cli.console import examples, say
-from napari_asm.core.errors import Cancelled, InputError
+from napari_asm.cli.flags import with_flags
+from napari_asm.core.errors import Cancelled, InputError, mention
 
 INTERRUPTED = 130
 
@@ -49,6 +50,7 @@ app.command("export", epilog=exporting.EXAMPLES)(exporting.export)
 app.command("train", epilog=train.EXAMPLES)(train.train)
 app.command("settings", epilog=train.SETTINGS_EXAMPLES)(train.list_settings)
 app.command("segment", epilog=segment.EXAMPLES)(segment.segment)
+app.command("propagate", epilog=propagate.EXAMPLES)(propagate.propagate)
 app.command("evaluate", epilog=evaluate.EXAMPLES)(evaluate.evaluate)
 app.command("analyse", epilog=analyse.EXAMPLES)(analyse.analyse)
 app.command("relink", epilog=relink.EXAMPLES)(relink.relink)
@@ -65,7 +67,7 @@ def run(arguments: Sequence[str]) -> int:
     except (KeyboardInterrupt, Cancelled):
         return _fail("Interrupted. Everything saved so far is whole.", INTERRUPTED)
     except InputError as error:
-        return _fail(f"Error: {error}" + (f" ({flag(error.option)})" if error.option else ""))
+        return _fail(with_flags(f"Error: {error}" + (f" ({mention(error.option)})" if error.option else "")))
     except OSError as error:
         return _fail(f"Error: {error.filename}: {error.strerror}" if error.filename else f"Error: {error}")
     except MemoryError:
@@ -79,11 +81,6 @@ def main() -> None:
     status = run(sys.argv[1:])
     gc.freeze()  # searching the libraries' objects for garbage at exit is a tenth of a short run
     sys.exit(status)
-
-
-def flag(option: str) -> str:
-    """The command line's spelling of a keyword of the API."""
-    return "--" + option.replace("_", "-")
 
 
 def _fail(message: str, status: int = 1) -> int:

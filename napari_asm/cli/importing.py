@@ -1,11 +1,12 @@
 """`napari-asm import`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 import typer
 
 from napari_asm.cli.console import examples, progress_bar, say
+from napari_asm.cli.flags import parse_pixel_size, with_flags
 from napari_asm.io.annotations import READABLE
 
 EXAMPLES = examples(
@@ -13,6 +14,7 @@ EXAMPLES = examples(
     "napari-asm import photos wings.tps -o wings --cases specimens.csv",
     "napari-asm import images landmarks -o bones --open bone",
     'napari-asm import "scans/*_image.tif" "scans/*_endo.tif" -o heart',
+    "napari-asm import scans labels -o organs --volumes",
     "napari-asm import images second_reading -o lungs --observer second",
 )
 
@@ -40,20 +42,36 @@ def import_(
         int | None, typer.Option(min=3, max=5000, metavar="N", help="Landmarks a part, where they are computed.")
     ] = None,
     instances: Annotated[bool, _flag("--instances", "Each object in a mask is a specimen, not a part.")] = False,
+    volumes: Annotated[bool, _flag("--volumes", "Each volume is one case, with surfaces and 3-D points.")] = False,
+    slice_axis: Annotated[
+        Literal["z", "y", "x"] | None, typer.Option(help="The array axis that a volume's planes lie across.")
+    ] = None,
+    orientation: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="How coordinates lie on the images: as-is, flip-y, flip-x, turn-180, turn-left, "
+            "turn-right, swap-xy or swap-xy-turn-180. By default the images decide.",
+        ),
+    ] = None,
     coordinates: Annotated[
-        Literal["pixels", "physical"] | None, typer.Option(help="What Fiji or Manchester files hold.")
+        Literal["pixels", "physical"] | None,
+        typer.Option(help="What the coordinates are in, where a file does not say."),
     ] = None,
     cases: Annotated[
-        Path | None, typer.Option(metavar="TABLE", help="A CSV of cases with subject, group, pixel size.")
+        Path | None, typer.Option(metavar="TABLE", help="A CSV or workbook of cases with subject, group, pixel size.")
     ] = None,
-    pixel_size: Annotated[float | None, typer.Option(metavar="SIZE", help="The pixel size of all images.")] = None,
+    pixel_size: Annotated[
+        str | None, typer.Option(metavar="SIZE", help="Of all images: 0.5, or 8x1.4x1.4 along z, y, x.")
+    ] = None,
     unit: Annotated[str | None, typer.Option(metavar="NAME", help="Of --pixel-size (mm) or a TPS SCALE.")] = None,
     observer: Annotated[str, typer.Option(metavar="NAME", help="Whose annotations; only main's train.")] = "main",
     replace: Annotated[bool, _flag("--replace", "Replace annotations; the old go to conflicts/.")] = False,
-    accept_all: Annotated[bool, _flag("--accept-all", "Accept those that look flipped or out of order.")] = False,
+    accept_all: Annotated[bool, _flag("--accept-all", "Accept those that would be held.")] = False,
 ) -> None:
     """Make a project from images and their landmarks, outlines or masks, or add to one."""
-    from napari_asm.core.shapes.template import Kind
+    from napari_asm.core.ingest.orientation import Orientation
+    from napari_asm.core.shapes.kinds import Kind
     from napari_asm.workflows.importing.run import import_annotations
 
     named: dict[Kind, list[str] | None] = {"open": open_parts, "points": point_parts, "closed": closed_parts}
@@ -67,13 +85,16 @@ def import_(
             correspond=correspond,
             n_landmarks=landmarks,
             instances=instances,
+            volumes=volumes,
+            slice_axis=slice_axis,
+            orientation=cast(Orientation | None, orientation),
             coordinates=coordinates,
             observer=observer,
             replace=replace,
             accept_all=accept_all,
             cases=cases,
-            pixel_size=pixel_size,
+            pixel_size=parse_pixel_size(pixel_size),
             unit=unit,
             progress=progress,
         )
-    say(summary.text())
+    say(with_flags(summary.text()))

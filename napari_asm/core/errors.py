@@ -1,5 +1,8 @@
 """The exceptions that callers are expected to handle."""
 
+import re
+from collections.abc import Callable
+
 
 class InputError(ValueError):
     """Something the user gave cannot be used.
@@ -24,6 +27,11 @@ class InputError(ValueError):
 def mention(option: str, value: str | None = None) -> str:
     """A keyword of the API as a remark names it, such as `orientation=flip-y`. The command line shows it as a flag."""
     return f"`{option}`" if value is None else f"`{option}={value}`"
+
+
+def spell_options(text: str, spell: Callable[[str, str | None], str]) -> str:
+    """The text with each `mention` replaced by `spell(option, value)`."""
+    return re.sub(r"`([a-z]+(?:_[a-z]+)*)(?:=([^`]+))?`", lambda found: spell(*found.groups()), text)
 
 
 class Cancelled(Exception):

@@ -104,14 +104,14 @@ def judge_set(own: Array, borrowed: Array) -> Finding | None:
     return Finding(list(READINGS)[best], bool(n_specimens >= 3 and scores[best] > LEAD * scores[second]))
 
 
-def judge_one(own: Array, usual: Array) -> Finding | None:
-    """The reading that one specimen needs, given the `usual` patches (n_patches, n_values) of those that fit."""
+def judge_one(own: Array, usual: Array, assumed: int = 0) -> Finding | None:
+    """The reading that one specimen needs in place of the `assumed`, given the `usual` patches of those that fit."""
     strength = float(_alike(usual, usual))
     if strength < CLEAR_PATTERN:
         return None
     scores = _alike(own, usual) / strength
     best, second = np.argsort(-scores)[:2]
-    if scores[0] > UNLIKE or scores[best] < LIKE:
+    if scores[assumed] > UNLIKE or scores[best] < LIKE:
         return None
     return Finding(list(READINGS)[best], bool(scores[best] > 2 * scores[second]))
 

@@ -1,1 +1,1 @@
-"""The steps of an import: find, pair, gather, store, and show."""
+"""Importing: find the files, pair them with images, place and check the specimens, store them, and report."""

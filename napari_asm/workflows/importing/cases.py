@@ -10,79 +10,76 @@ from napari_asm.core.arrays import Array, present
 from napari_asm.core.ingest.raw_annotations import Specimen
 from napari_asm.core.threads import map_threads
 from napari_asm.io.images.info import Plane
-from napari_asm.io.names import case_name, split_case_name, unused_name
-from napari_asm.io.project.case import Case, ImageRef
+from napari_asm.io.project.case import Case, new_cases, next_specimen
+from napari_asm.io.project.image_ref import ImageRef
 from napari_asm.io.project.store import Project
-from napari_asm.io.tables.case_table import CaseFacts
 from napari_asm.workflows.importing.pairing import Picture
 
 
-class Roster:
-    """The cases on some images. Every plane has at least one; those in `new` are not in the project yet."""
+class CaseAssigner:
+    """The cases on some images. After `lay_out` every plane has at least one; those in `new` are not saved yet."""
 
-    def __init__(self, folder: Path, project: Project | None, pictures: Sequence[Picture]) -> None:
+    def __init__(self, folder: Path, project: Project | None, pictures: Sequence[Picture], volumes: bool) -> None:
         self.new: dict[str, Case] = {}
-        self.on: dict[tuple[Picture, Plane], list[Case]] = {}
-        self._project = project
-        self._taken = {case_id.casefold() for case_id in project.case_ids} if project is not None else set()
-        refs = list(map_threads(lambda picture: ImageRef.to(picture.path, folder), pictures))
-        for picture, ref, known in zip(pictures, refs, _known_cases(project, refs), strict=True):
-            for case in known:
-                self.on.setdefault((picture, case.plane), []).append(case)
-            name = split_case_name(known[0].id)[0] if known else self._free_name(picture)
-            subject = name if picture.info.n_planes > 1 else None  # so that a stack is never split between folds
-            for plane in picture.info.planes():
-                if (picture, plane) not in self.on:
-                    case = Case(case_name(name, plane), ref, plane, picture.info.pixel_size, picture.info.unit, subject)
-                    self.on[picture, plane] = [self._added(case)]
+        self.on: dict[tuple[Path, Plane], list[Case]] = {}
+        self._project, self._volumes = project, volumes
+        self._taken = project.taken_names() if project is not None else set()
+        self._cases = list(map(project.described, project.case_ids)) if project is not None else []
+        paths = [picture.path for picture in pictures]
+        self._refs = dict(zip(paths, map_threads(lambda path: ImageRef.to(path, folder), paths), strict=True))
+        self._known = dict(zip(paths, _known_cases(self._cases, list(self._refs.values())), strict=True))
+
+    def sliced(self, picture: Picture, axis: int | None = None) -> Picture:
+        """A volume sliced as its cases are; if it has none, across `axis`, or as the project's other planes lie."""
+        if self._volumes or not picture.info.is_volume:
+            return picture
+        axis = self._known[picture.path][0].slice_axis if self._known[picture.path] else axis
+        usual = self._cases[0].direction if self._cases else None
+        info = picture.info.for_planes(usual) if axis is None else picture.info.sliced(axis)
+        return replace(picture, info=info)
+
+    def lay_out(self, pictures: Sequence[Picture]) -> None:
+        """Find or make the cases of the images."""
+        for picture in pictures:
+            cases = self._known[picture.path]
+            if not cases:
+                ref = self._refs[picture.path]
+                cases = new_cases(ref, picture.info, picture.name, self._taken, volumes=self._volumes)
+                self.new |= {case.id: case for case in cases}
+            for case in cases:
+                self.on.setdefault((picture.path, case.plane), []).append(case)
+
+    def is_new(self, picture: Picture) -> bool:
+        """Whether the project had no case on the image."""
+        return not self._known[picture.path]
 
     def assign(self, picture: Picture, plane: Plane, specimens: Sequence[Specimen]) -> list[Case]:
-        """A case for each specimen: the one drawn at the same place, else an unannotated one, else a new one."""
-        cases = self.on[picture, plane]
-        cases[:] = [
-            case if case.id in self.new or self._project is None else self._project.case(case.id) for case in cases
-        ]
+        """A case for each specimen: the one drawn at its place, else a free one, else a new one."""
+        cases = self.on.setdefault((picture.path, plane), [])
+        if not cases:  # the plane's case was removed from the project
+            cases.append(self._added([replace(self._known[picture.path][0], plane=plane)]))
+        cases[:] = [one if one.id in self.new or not self._project else self._project.case(one.id) for one in cases]
         if len(cases) == len(specimens) == 1:
             return list(cases)
-        chosen = _at_same_place(cases, specimens)
-        free = [case for case in cases if not case.annotations]
+        chosen = _matched(cases, specimens)
+        free = [case for case in cases if not case.annotations and case not in chosen.values()]
         for index in range(len(specimens)):
             if index not in chosen and not free:
-                name = case_name(split_case_name(cases[0].id)[0], plane, len(cases))
-                cases.append(self._added(replace(cases[0], id=name, annotations={}, status="empty", revision="")))
+                cases.append(self._added(cases))
                 free.append(cases[-1])
             chosen[index] = chosen.get(index) or free.pop(0)
         return [chosen[index] for index in range(len(specimens))]
 
-    def is_new(self, picture: Picture) -> bool:
-        return self.on[picture, picture.info.plane_at(0)][0].id in self.new
-
-    def _free_name(self, picture: Picture) -> str:
-        name, number = picture.name, 1
-        while case_name(name, picture.info.plane_at(0)).casefold() in self._taken:
-            number += 1
-            name = f"{picture.name} ({number})"
-        return name
-
-    def _added(self, case: Case) -> Case:
-        case = replace(case, id=unused_name(case.id, self._taken))
+    def _added(self, beside: list[Case]) -> Case:
+        case = next_specimen(beside, self._taken)
         self.new[case.id] = case
         return case
 
 
-def with_facts(case: Case, facts: CaseFacts | Specimen | None) -> Case:
-    """The case with what the facts give, and its own where they are silent."""
-    if facts is None:
-        return case
-    size, unit = (facts.pixel_size, facts.unit) if facts.pixel_size else (case.pixel_size, case.unit)
-    attributes = {**case.attributes, **facts.attributes}
-    return replace(case, pixel_size=size, unit=unit, subject=facts.subject or case.subject, attributes=attributes)
-
-
-def _known_cases(project: Project | None, refs: Sequence[ImageRef]) -> list[list[Case]]:
+def _known_cases(cases: Sequence[Case], refs: Sequence[ImageRef]) -> list[list[Case]]:
     """The project's cases on each image: on the same file, or else on a copy of it with the same name."""
     by_file: dict[tuple[str, str], dict[str, list[Case]]] = {}
-    for case in map(project.described, project.case_ids) if project is not None else ():
+    for case in cases:
         by_file.setdefault(_identity(case.image), {}).setdefault(case.image.relative, []).append(case)
     same = [by_file.get(_identity(ref), {}).pop(ref.relative, []) for ref in refs]
     copies = (by_file.get(_identity(ref)) for ref in refs)
@@ -93,29 +90,30 @@ def _identity(ref: ImageRef) -> tuple[str, str]:
     return ref.fingerprint, Path(ref.absolute).name.casefold()
 
 
-def _at_same_place(cases: Sequence[Case], specimens: Sequence[Specimen]) -> dict[int, Case]:
-    """Nearest first, while the centres are closer than the annotated one's radius."""
-    drawn = {case: _box(_drawn_points(case)) for case in cases if case.annotations}
+def _matched(cases: Sequence[Case], specimens: Sequence[Specimen]) -> dict[int, Case]:
+    """The annotated case of each specimen whose centre lies within one's radius, by identifier and then distance."""
+    drawn = [case for case in cases if case.annotations]
     if not drawn:
         return {}
-    centres, radii = (np.array(values) for values in zip(*drawn.values(), strict=True))
-    own = np.array([_box(specimen.points)[0] for specimen in specimens])
-    gaps = np.linalg.norm(own[:, None] - centres, axis=-1)
-    chosen: dict[int, Case] = {}
-    free = dict(enumerate(drawn))
-    for index, column in sorted(np.argwhere(gaps <= radii).tolist(), key=lambda pair: gaps[tuple(pair)]):
-        if index not in chosen and column in free:
-            chosen[index] = free.pop(column)
-    return chosen
+    from scipy.optimize import linear_sum_assignment
+
+    ndim = drawn[0].ndim
+    centres, radii = map(np.array, zip(*(_box(_drawn_points(case), ndim) for case in drawn), strict=True))
+    gaps = np.linalg.norm(np.array([_box(one.span, ndim)[0] for one in specimens])[:, None] - centres, axis=-1)
+    same_id = np.array([[one.id == case.specimen_id for case in drawn] for one in specimens])
+    allowed = gaps <= radii
+    costs = np.where(allowed, gaps * ~same_id, 1e12)
+    return {int(row): drawn[col] for row, col in zip(*linear_sum_assignment(costs), strict=True) if allowed[row, col]}
 
 
 def _drawn_points(case: Case) -> Array:
     outlines = [outline for annotation in case.annotations.values() for outline in annotation.outlines.values()]
-    return np.concatenate([np.empty((0, 2)), *(points for one in outlines for points in (one.contour, one.fixed))])
+    drawn = (points for one in outlines for points in (one.contour, one.fixed, one.landmarks))
+    return np.concatenate([np.empty((0, case.ndim)), *(one for one in drawn if one is not None and len(one))])
 
 
-def _box(points: Array) -> tuple[Array, float]:
+def _box(points: Array, ndim: int) -> tuple[Array, float]:
     points = points[present(points)]
     if not len(points):
-        return np.full(2, np.nan), 0.0
-    return (points.min(axis=0) + points.max(axis=0)) / 2, float(np.hypot(*np.ptp(points, axis=0))) / 2
+        return np.full(ndim, np.nan), 0.0
+    return (points.min(axis=0) + points.max(axis=0)) / 2, float(np.linalg.norm(np.ptp(points, axis=0))) / 2

@@ -9,44 +9,68 @@ from napari_asm.core.progress import Progress
 from napari_asm.io.annotations import SUFFIXES, Format, detect_format, get_format
 from napari_asm.io.annotations.formats.mask import looks_like_mask
 from napari_asm.io.annotations.records import AmbiguousFormat, ReadOptions, Record, naming
-from napari_asm.io.images.read import CONTACT_SHEET, read_info
-from napari_asm.io.names import image_names, walk
-from napari_asm.io.project.store import INDEX
+from napari_asm.io.files import PathLike
+from napari_asm.io.images.discovery import CONTACT_SHEET, backend_of, discover_images, unread_kind
+from napari_asm.io.images.read import read_info
+from napari_asm.io.names import image_names, image_stem, walk
+from napari_asm.io.project.store import INDEX, Project, create_project
 from napari_asm.workflows.importing.pairing import Pairer, Picture
 from napari_asm.workflows.importing.summary import Entry
 
 SUMMARY_TABLE = "import-summary.csv"
+PROJECT_FOLDERS = ("cases", "conflicts", "removed")
+NO_ANNOTATIONS = ("thumbs.db", "desktop.ini", "dicomdir", ".raw", ".zraw", ".raw.gz", ".asm")
+"""What a system, an image's header or we ourselves put in a folder."""
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
+    """An annotation file and what it holds."""
+
     path: Path
     format: Format
     records: Sequence[Record]
 
 
-def open_pictures(paths: Sequence[Path], entries: list[Entry], progress: Progress) -> list[Picture]:
-    """The images whose headers can be read. The others are entered as skipped."""
-    infos = {}
-    for number, path in enumerate(paths):
-        progress(f"Opening {path.name}", number / len(paths))
+def open_pictures(
+    paths: PathLike | Sequence[PathLike], volumes: bool, entries: list[Entry], progress: Progress
+) -> list[Picture]:
+    """The images whose headers can be read. The others, and what is not read of any, are entered as skipped."""
+    found, pictures = discover_images(paths), []
+    entries += (Entry.skipped(path, cause) for path, cause in found.skipped.items())
+    for number, path in enumerate(found.images):
+        progress(f"Opening {path.name}", number / len(found.images))
         try:
-            infos[path] = read_info(path)
+            info = read_info(path)
+            if volumes:
+                info.require_volume()
         except InputError as error:
             entries.append(Entry.skipped(path, error))
-    return _named([Picture(path, "", info) for path, info in infos.items()])
+        else:
+            pictures.append(Picture(path, "", info))
+            entries += (Entry.skipped(path, note) for note in info.notes)
+    return _named(pictures)
 
 
-def find_annotation_files(paths: Sequence[Path], format_name: str | None) -> list[Path]:
-    """The given files, and those in the given folders that have a format's suffix and are not a project's own."""
+def find_annotation_files(paths: Sequence[Path], format_name: str | None, entries: list[Entry]) -> list[Path]:
+    """The given files, and those in the given folders that have a format's suffix and are not our own reports.
+
+    Other files there are entered as skipped, unless they are images.
+    """
     suffixes = get_format(format_name).suffixes if format_name else SUFFIXES
     found: list[Path] = []
     for path in paths:
         found += [] if path.is_dir() else [path]
-        for folder, files in walk(path):
-            if not (folder.name in ("cases", "conflicts") and (folder.parent / INDEX).exists()):
-                own = (file for file in files if file.name not in (INDEX, SUMMARY_TABLE, CONTACT_SHEET))
-                found += (file for file in own if file.name.lower().endswith(suffixes))
+        unreadable: dict[Path, str] = {}
+        for folder, files in walk(path, unreadable):
+            if folder.name in PROJECT_FOLDERS and (folder.parent / INDEX).exists():
+                continue
+            for file in (file for file in files if file.name not in (INDEX, SUMMARY_TABLE, CONTACT_SHEET)):
+                if file.name.lower().endswith(suffixes):
+                    found.append(file)
+                elif not (backend_of(file) or unread_kind(file) or file.name.lower().endswith(NO_ANNOTATIONS)):
+                    unreadable[file] = f"is not {format_name or 'in any annotation format'}, going by its suffix"
+        entries += (Entry.skipped(file, cause) for file, cause in unreadable.items())
     return list(dict.fromkeys(found))
 
 
@@ -64,6 +88,7 @@ def separate_masks(pictures: Sequence[Picture], files: Sequence[Path]) -> tuple[
 def read_sources(
     files: Sequence[Path], format_name: str | None, options: ReadOptions, entries: list[Entry], progress: Progress
 ) -> Iterator[Source]:
+    """Each file that can be read. The others are entered as skipped."""
     for number, path in enumerate(files):
         progress(f"Reading {path.name}", number / len(files))
         try:
@@ -76,6 +101,20 @@ def read_sources(
             raise
         except InputError as error:
             entries.append(Entry.skipped(path, error))
+
+
+def with_embedded_images(
+    folder: Path, project: Project | None, pictures: list[Picture], sources: Sequence[Source]
+) -> tuple[Project | None, list[Picture]]:
+    """The project and images after saving into it each image that exists only inside its annotation file."""
+    embedding = [(source.path, record) for source in sources for record in source.records if record.embedded]
+    pairer, added = Pairer(pictures if embedding else []), []
+    for path, record in embedding:
+        if record.embedded and not pairer.candidates(path)[0] and not pairer.named(record.image, path):
+            pixels, project = record.embedded(), create_project(folder) if project is None else project
+            stored = Path(project.store_image(pixels, image_stem(path), rgb=pixels.ndim == 3).absolute)
+            added.append(Picture(stored, image_stem(path), read_info(stored)))
+    return project, pictures + added
 
 
 def _named(pictures: Sequence[Picture]) -> list[Picture]:

@@ -1,19 +1,21 @@
 """Which image an annotation belongs to. Only names decide, so a missing file never shifts the others."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePath, PureWindowsPath
 
 from napari_asm.core.errors import InputError
 from napari_asm.io.annotations.records import Record
+from napari_asm.io.files import PathLike
 from napari_asm.io.images.info import ImageInfo, Plane
 from napari_asm.io.names import image_stem, split_case_name
-from napari_asm.io.tables.read import fold
+from napari_asm.io.tables.text import fold
 
 _ROLE = r"(?:images?|img|raw|masks?|labels?|seg|segmentation|gt|landmarks|points|rois?|roiset|annotations?)"
 _ROLE_WORDS = re.compile(rf"^{_ROLE}(?:[ ._-]|$|(?=\d))|[ ._-]{_ROLE}$|(?<=\d)_0000$")
+_NUMBER = re.compile(r"\d{1,18}")
 _TAG = re.compile(r"[ ._-]+(?=[^\W\d_])")
 
 
@@ -44,10 +46,12 @@ class Match:
 class Pairer:
     """Finds images by name, whatever the letter case, the suffix and the kind of slashes.
 
-    With `any_name`, a file for one image goes with the first picture if no name says otherwise.
+    With `any_name`, a file for one image goes with the first picture if no name says otherwise. `roots` are the
+    paths that the user gave, whose own names are no evidence against a pair.
     """
 
-    def __init__(self, pictures: Sequence[Picture], *, any_name: bool = False) -> None:
+    def __init__(self, pictures: Sequence[Picture], *, any_name: bool = False, roots: Iterable[PathLike] = ()) -> None:
+        self._roots = {fold(name) for root in roots for name in Path(root).absolute().parts}
         self._fallback = Match(pictures[0]) if any_name else None
         self._exact: dict[str, list[Match]] = {}
         self._loose: dict[str, list[Match]] = {}
@@ -71,12 +75,14 @@ class Pairer:
         return named or by_file or by_id or (self._fallback if alone else None)
 
     def named(self, name: str, source: Path) -> Match | None:
+        """The image that a file names inside itself."""
         written = PureWindowsPath(name)
-        return _nearest(self._by_name(written), [*source.absolute().parent.parts, *written.parts])
+        return _nearest(self._by_name(written), [*source.absolute().parent.parts, *written.parts], self._roots)
 
     def by_file_name(self, source: Path) -> Match | None:
+        """The image that a file is named after."""
         matches, tag = self.candidates(source)
-        match = _nearest(matches, source.absolute().parts)
+        match = _nearest(matches, source.absolute().parts, self._roots)
         return replace(match, tag=tag) if match else None
 
     def candidates(self, source: Path) -> tuple[list[Match], str]:
@@ -104,9 +110,17 @@ class Pairer:
         return [Match(match.picture, plane or match.plane, specimen) for match in self._exact.get(name, [])]
 
 
-def _nearest(matches: Sequence[Match], parts: Sequence[str]) -> Match | None:
+def _is_rival(own: set[str], other: frozenset[str]) -> bool:
+    """Whether two paths differ in the number of a folder, as `masks/patient3` and `images/patient1` do."""
+    ours, theirs = ({_NUMBER.sub("0", name): name for name in side} for side in (own - other, other - own))
+    numbers = ((_NUMBER.findall(ours[key]), _NUMBER.findall(theirs[key])) for key in ours.keys() & theirs.keys())
+    return any(list(map(int, first)) != list(map(int, second)) for first, second in numbers)
+
+
+def _nearest(matches: Sequence[Match], parts: Sequence[str], roots: set[str]) -> Match | None:
     """Among namesakes, the one whose path has most in common with the annotation's."""
     own = set(map(fold, parts))
+    matches = [match for match in matches if not _is_rival(own - roots, match.picture.folders)]
     scores = [len(own & match.picture.folders) for match in matches]
     top = max(scores, default=0)
     best = [match for match, score in zip(matches, scores, strict=True) if score == top]

@@ -1,22 +1,24 @@
 """Placing each record on its image, and joining the files that describe one specimen."""
 
+import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from napari_asm.core.arrays import present
-from napari_asm.core.errors import InputError
+from napari_asm.core.errors import InputError, mention
 from napari_asm.core.ingest.part_names import is_generic
+from napari_asm.core.ingest.placement import SLIVER
 from napari_asm.core.ingest.raw_annotations import Specimen
 from napari_asm.core.progress import Progress
 from napari_asm.io.annotations import FORMATS, Format
 from napari_asm.io.annotations.records import Record, rows_by
-from napari_asm.io.images.info import ImageInfo, Plane
+from napari_asm.io.images.discovery import unread_kind
+from napari_asm.io.images.info import Plane
 from napari_asm.workflows.importing.discovery import Source
-from napari_asm.workflows.importing.pairing import Match, Pairer, Picture
+from napari_asm.workflows.importing.pairing import Match, Pairer
 from napari_asm.workflows.importing.summary import Entry
 
 
@@ -33,14 +35,10 @@ class Placed:
 
 
 def place_all(
-    sources: Sequence[Source],
-    pairer: Pairer,
-    info_of: Callable[[Picture], ImageInfo],
-    entries: list[Entry],
-    progress: Progress,
-) -> list[Placed]:
-    """Every specimen that has an image."""
-    placed = []
+    sources: Sequence[Source], pairer: Pairer, volumes: bool, progress: Progress
+) -> tuple[list[Placed], list[Entry]]:
+    """Every specimen that has an image, and an entry for each record that has none or does not fit it."""
+    placed, entries = list[Placed](), list[Entry]()
     for number, source in enumerate(sources):
         progress(f"Tracing {source.path.name}", number / len(sources))
         alone = len({record.image for record in source.records}) == 1
@@ -48,50 +46,67 @@ def place_all(
             try:
                 match = pairer.pair(source.path, record, alone)
                 if match is None:
-                    raise InputError(f"no image is named {record.image or record.id or 'like it'}")
-                placed += _place(source, record, match, info_of(match.picture))
+                    name = record.image or record.id
+                    unread = unread_kind(Path(name)) if name else None
+                    raise InputError(unread or f"no image is named {name or 'like it'}")
+                placed += _place(source, record, match, volumes)
             except InputError as error:
                 entries.append(Entry.skipped(source.path, error, record.image or record.id))
-    return _joined(list(_without_strays(placed, entries)), entries)
+    return _joined(list(_without_strays(placed, entries)), entries), entries
 
 
-def _place(source: Source, record: Record, match: Match, info: ImageInfo) -> list[Placed]:
+def thin_axes(placed: Sequence[Placed]) -> dict[Path, int]:
+    """The axis to slice each volume across whose outlines are all slivers, as they were drawn on other planes."""
+    axes = {}
+    for picture, rows in rows_by(one.match.picture for one in placed).items():
+        spans = [trace.span for row in rows for trace in placed[row].specimen.traces if trace.dense]
+        if picture.info.is_volume and len(spans) > 2:
+            thin = np.max([np.ptp(span, axis=0) for span in spans if len(span)], axis=0) <= SLIVER
+            if thin.sum() == 1:
+                axes[picture.path] = picture.info.turn.axes[1 + int(thin.argmax())]
+    return axes
+
+
+def _place(source: Source, record: Record, match: Match, volumes: bool) -> Iterator[Placed]:
+    info = match.picture.info
     specimens = record.place(info)
     if not specimens:
         raise InputError("holds no object")
     tag = "" if len(source.records) > 1 else match.tag or source.path.parent.name
-    return [
-        Placed(_checked(specimen, info), _plane(specimen, match, info), match, source.path, source.format, tag)
-        for specimen in specimens
-    ]
+    size, stack_shape = (info.volume_shape, info.frames_shape) if volumes else (info.shape, info.stack_shape)
+    planes = [_plane(specimen.plane or match.plane, stack_shape, match.picture.name) for specimen in specimens]
+    if any(one.span.shape[1] != len(size) for one in specimens if len(one.span)):
+        raise InputError(f"its points are not {len(size)}-D", "volumes")
+    for specimen, plane in zip(specimens, planes, strict=True):
+        yield Placed(replace(specimen, image_size=size), plane, match, source.path, source.format, tag)
 
 
-def _plane(specimen: Specimen, match: Match, info: ImageInfo) -> Plane:
-    plane = specimen.plane or match.plane
-    if info.n_planes == 1 and not any(plane or ()):
-        return info.plane_at(0)
+def _plane(plane: Plane | None, stack_shape: tuple[int, ...], image_name: str) -> Plane:
+    if math.prod(stack_shape) == 1 and not any(plane or ()):
+        return (0,) * len(stack_shape)
     if plane is None:
-        raise InputError(f"does not say which plane of {match.picture.name} it is on; end its name in _plane0 or so")
-    if len(plane) != len(info.stack_shape) or not all(0 <= i < n for i, n in zip(plane, info.stack_shape, strict=True)):
-        raise InputError(f"is on plane {plane}, which {match.picture.name} does not have")
+        raise InputError(f"does not say which plane of {image_name} it is on; end its name in _plane0 or so")
+    if len(plane) != len(stack_shape) or not all(0 <= i < n for i, n in zip(plane, stack_shape, strict=True)):
+        raise InputError(f"is on plane {plane}, which {image_name} does not have")
     return plane
 
 
-def _checked(specimen: Specimen, info: ImageInfo) -> Specimen:
-    points = specimen.points
-    inside = np.asarray(((points > -1) & (points < info.shape))[present(points)].all(axis=1))
-    if inside.size and not inside.any():
-        raise InputError(f"all its points lie outside the image of {info.shape[1]} x {info.shape[0]} pixels")
-    if 2 * np.count_nonzero(inside) < len(inside):
-        return replace(specimen, doubts=(*specimen.doubts, "most of its points lie outside the image"))
-    return specimen
-
-
 def _without_strays(placed: Sequence[Placed], entries: list[Entry]) -> Iterator[Placed]:
-    """Where most files have their image's very name, `fish_b` is not `fish`'s but that of an image that is absent."""
-    files = {one.source: one.match.tag for one in placed}
-    counts = Counter(files.values())
-    strays = {source for source, tag in files.items() if tag and 2 * counts[tag] < counts[""]}
+    """Leave out the files of images that are absent, which would otherwise go to one of a like name.
+
+    Where most files have their image's very name, `fish_b` is not `fish`'s. Where most lie in their image's folder
+    or one named like it, one that does not is another folder's.
+    """
+    files = {one.source: one.match for one in placed}
+    tags = Counter(match.tag for match in files.values())
+    strays = {source for source, match in files.items() if match.tag and 2 * tags[match.tag] < tags[""]}
+    nearness = Counter(match.nearness for match in files.values()).most_common(1)
+    namesakes = Counter(source.name.casefold() for source in files)
+    strays |= {
+        source
+        for source, match in files.items()
+        if match.nearness < nearness[0][0] and namesakes[source.name.casefold()] > 1
+    }
     entries += (Entry.skipped(source, "no image is named like it") for source in sorted(strays))
     return (one for one in placed if one.source not in strays)
 
@@ -112,7 +127,9 @@ def _joined(placed: Sequence[Placed], entries: list[Entry]) -> list[Placed]:
         elif len(sources) == len(group) and len(set(names)) == len(names):
             joined.append(replace(group[0], specimen=Specimen.joined([one.specimen for one in group])))
         else:
-            reason = f"{len(sources)} files annotate {group[0].match.picture.name}; import each as its own --observer"
+            reason = (
+                f"{len(sources)} files annotate {group[0].match.picture.name}; each needs its own {mention('observer')}"
+            )
             entries += (Entry.skipped(source, reason) for source in sorted(sources))
     return joined
 

@@ -1,42 +1,41 @@
-"""Bringing images, annotations and tables of cases into a project."""
+"""Bringing image files and their annotation files into a project."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace as replaced
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Literal
 
-import numpy as np
-from numpy.typing import ArrayLike
-
+from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
-from napari_asm.core.imaging.prepared_image import as_pixel_size
 from napari_asm.core.ingest.infer_template import TemplateOptions
-from napari_asm.core.ingest.trace_labels import trace_labels
+from napari_asm.core.ingest.orientation import READINGS, Orientation
+from napari_asm.core.ingest.raw_annotations import Specimen
 from napari_asm.core.progress import Progress, portion, silent
-from napari_asm.core.shapes.template import Kind
+from napari_asm.core.shapes.kinds import Kind
 from napari_asm.io.annotations.formats.tps import UNKNOWN_UNIT
 from napari_asm.io.annotations.records import ReadOptions, rows_by
 from napari_asm.io.files import PathLike
-from napari_asm.io.images.info import ImageInfo
-from napari_asm.io.images.read import find_images
-from napari_asm.io.names import expand, image_stem, split_case_name
+from napari_asm.io.images.read import read_image
+from napari_asm.io.names import expand
 from napari_asm.io.project.case import MAIN_OBSERVER, Case
-from napari_asm.io.project.store import Project, create_project, is_project, open_project
-from napari_asm.io.tables.case_table import CaseFacts, CaseTable, read_case_table
-from napari_asm.io.tables.write import write_table
-from napari_asm.workflows.importing.cases import Roster, with_facts
-from napari_asm.workflows.importing.contact_sheet import write_contact_sheet
+from napari_asm.io.project.store import Project, as_project, create_project, is_project
+from napari_asm.io.tables.case_table import CaseFacts, read_case_table
+from napari_asm.workflows.importing.cases import CaseAssigner
 from napari_asm.workflows.importing.discovery import (
-    SUMMARY_TABLE,
-    Source,
     find_annotation_files,
     open_pictures,
     read_sources,
     separate_masks,
+    with_embedded_images,
 )
-from napari_asm.workflows.importing.pairing import Pairer, Picture
-from napari_asm.workflows.importing.placing import Placed, place_all
-from napari_asm.workflows.importing.storing import Arrival, Decision, Policy, decide, store
+from napari_asm.workflows.importing.facts import GivenSize, apply_case_table, calibrated, describe, with_pixel_size
+from napari_asm.workflows.importing.labels import import_labels
+from napari_asm.workflows.importing.pairing import Pairer
+from napari_asm.workflows.importing.placing import Placed, place_all, thin_axes
+from napari_asm.workflows.importing.report import report
+from napari_asm.workflows.importing.storing import Assignment, StoreOptions, decide, store
 from napari_asm.workflows.importing.summary import Entry, ImportSummary
 
 __all__ = ["ImportSummary", "add_images", "apply_case_table", "import_annotations", "import_labels"]
@@ -53,179 +52,214 @@ def import_annotations(
     correspond: bool = False,
     n_landmarks: int | None = None,
     instances: bool = False,
+    volumes: bool = False,
+    slice_axis: Literal["z", "y", "x"] | None = None,
     coordinates: Literal["pixels", "physical"] | None = None,
+    orientation: Orientation | None = None,
     observer: str = MAIN_OBSERVER,
     replace: bool = False,
     accept_all: bool = False,
     cases: PathLike | None = None,
-    pixel_size: float | tuple[float, float] | None = None,
+    pixel_size: GivenSize = None,
     unit: str | None = None,
     progress: Progress = silent,
 ) -> ImportSummary:
-    """Pair annotation files with images, and add both to a project, which is made if need be.
+    """Pair annotation files with images, and add both to a project.
 
-    `images` and `annotations` are files, folders or patterns. The options are those of `napari-asm import`, which
-    docs/your-data.md describes; `kinds` maps a part's name to "closed", "open" or "points". A case that has an
-    annotation keeps it unless `replace` is set. If no annotation can be used, nothing is written.
+    Parameters
+    ----------
+    images, annotations : path or sequence of paths
+        Files, folders or patterns. With `annotations` None, only the images are added.
+    project : Project or path
+        It is made if it does not exist.
+    format : str, optional
+        The annotations' format; by default it is found from each file.
+    kinds : mapping of str to {"closed", "open", "points"}, optional
+        The kind of a part, by its name.
+    correspond : bool
+        Whether to compute corresponding landmarks even for contours with equal numbers of points.
+    n_landmarks : int, optional
+        The number on a contour, where they are computed.
+    instances : bool
+        Whether each object in a mask is a specimen, and not a part.
+    volumes : bool
+        Whether each volume is one case, with surfaces and 3-D points. A project of volumes needs no telling.
+    slice_axis : {"z", "y", "x"}, optional
+        The axis of a volume's array that its planes lie across; by default that of the scan or of the labels.
+    coordinates : {"pixels", "physical"}, optional
+        What the coordinates are in, where a format does not say.
+    orientation : str, optional
+        How the coordinates lie on the images: "as-is", "flip-y", "flip-x", "turn-180", "turn-left", "turn-right",
+        "swap-xy" or "swap-xy-turn-180". By default the images decide.
+    observer : str
+        Whose annotations they are. Only those of "main" train.
+    replace : bool
+        Whether to replace annotations that cases have, which then move to `conflicts/`.
+    accept_all : bool
+        Whether to accept those that would be held for a person to look at.
+    cases : path, optional
+        A table of subjects, pixel sizes and attributes.
+    pixel_size : float or sequence of float, optional
+        That of all images which the table gives none: one number, (row, col), or (z, y, x).
+    unit : str, optional
+        That of `pixel_size` (by default mm), or of a TPS file's scale.
+    progress : callable, optional
+        Called with a message and the fraction done.
+
+    Returns
+    -------
+    ImportSummary
+        What became of each specimen, file and image.
+
+    Raises
+    ------
+    InputError
+        If no image or no annotation can be used, or the table names no case. Nothing is then written.
     """
-    opened = project if isinstance(project, Project) else open_project(project) if is_project(project) else None
+    opened = as_project(project) if isinstance(project, Project) or is_project(project) else None
     folder = opened.path if opened is not None else Path(str(project))
-    if opened is not None:
-        opened.reload()
-    facts = _Facts(read_case_table(cases) if cases else None, CaseFacts(None, as_pixel_size(pixel_size), unit or "mm"))
-    entries: list[Entry] = []
-    files = find_annotation_files(expand(annotations), format) if annotations else []
-    files = [file for file in files if not (cases and file.samefile(cases))]
-    pictures, files = separate_masks(open_pictures(find_images(images), entries, portion(progress, 0, 0.1)), files)
-    options = ReadOptions(instances, coordinates)
-    sources = list(read_sources(files, format, options, entries, portion(progress, 0.1, 0.2)))
-    opened, pictures = _with_embedded_images(folder, opened, pictures, sources)
-    if not pictures:
-        raise InputError(_nothing(f"{_listed(images)}: holds no image that can be read", entries))
-    info_of = facts.calibrated if coordinates == "physical" else lambda picture: picture.info
-    named_alone = len(pictures) == len(files) == 1 and files == expand(annotations or [])
-    placed = place_all(sources, Pairer(pictures, any_name=named_alone), info_of, entries, portion(progress, 0.2, 0.6))
+    volumes = _holds_volumes(opened, volumes)
+    if orientation not in (None, *READINGS) or (volumes and orientation not in (None, "as-is")):
+        raise InputError(f"the orientation is for planes, and one of: {', '.join(READINGS)}", "orientation")
+    if slice_axis not in (None, "z", "y", "x"):
+        raise InputError(f"the slice axis is z, y or x, not {slice_axis!r}", "slice_axis")
+    table = read_case_table(cases) if cases else None
 
-    roster, policy = Roster(folder, opened, pictures), Policy(observer, replace, accept_all)
-    progress("Finding corresponding landmarks", 0.65)
-    arrivals = [replaced(one, case=facts.apply(one.case)) for one in _arrivals(roster, placed, unit)]
-    template, decisions = decide(opened, arrivals, TemplateOptions(kinds or {}, correspond, n_landmarks), policy)
+    entries: list[Entry] = []
+    files = find_annotation_files(expand(annotations), format, entries) if annotations else []
+    files = [file for file in files if not (cases and file.samefile(cases))]
+    pictures, files = separate_masks(open_pictures(images, volumes, entries, portion(progress, 0, 0.1)), files)
+    options = ReadOptions(instances, coordinates, **({"volumes": True} if volumes else {}))
+    sources = list(read_sources(files, format, options, entries, portion(progress, 0.1, 0.2)))
+    opened, pictures = with_embedded_images(folder, opened, pictures, sources)
+    if not pictures:
+        raise _nothing(f"{_listed(images)}: holds no {'volume' if volumes else 'image'} that can be read", entries)
+
+    assigner = CaseAssigner(folder, opened, pictures, volumes)
+    pictures = [assigner.sliced(one, "zyx".index(slice_axis) if slice_axis else None) for one in pictures]
+    named_alone = len(pictures) == len(files) == 1 and files == expand(annotations or [])
+    roots = [
+        one
+        for paths in (images, annotations or [])
+        for one in ([paths] if isinstance(paths, str | os.PathLike) else paths)
+    ]
+
+    def place(progress: Progress) -> tuple[list[Placed], list[Entry]]:
+        shown = calibrated(pictures, table, pixel_size, unit, volumes) if coordinates == "physical" else pictures
+        return place_all(sources, Pairer(shown, any_name=named_alone, roots=roots), volumes, progress)
+
+    placed, unplaced = place(portion(progress, 0.2, 0.5))
+    if not (volumes or slice_axis) and (axes := thin_axes(placed)):
+        pictures = [assigner.sliced(one, axes[one.path]) if one.path in axes else one for one in pictures]
+        placed, unplaced = place(silent)
+    entries += unplaced
+    assigner.lay_out(pictures)
+    assignments = list(_assign(assigner, placed, unit))
+
+    described = {case.id: case for on_plane in assigner.on.values() for case in on_plane}
+    described |= {one.case.id: one.case for one in assignments}
+    if pixel_size is not None:
+        described = {name: with_pixel_size(case, pixel_size, unit) for name, case in described.items()}
+    if table is not None:
+        others = {name: opened.described(name) for name in opened.case_ids} if opened is not None else {}
+        rows = table.match((others | described).values())
+        described = {name: rows.apply(case) for name, case in described.items()}
+        entries += (Entry.skipped(table.path, note) for note in rows.notes)
+    assignments = [replaced(one, case=described[one.case.id]) for one in assignments]
+
+    progress("Finding corresponding landmarks", 0.5)
+    template, decisions = decide(
+        opened,
+        assignments,
+        TemplateOptions(kinds or {}, correspond, n_landmarks),
+        StoreOptions(observer, replace, accept_all, orientation),
+        portion(progress, 0.5, 0.7),
+    )
     if annotations and all(decision.entry.outcome == "skipped" for decision in decisions):
         reasons = [decision.entry for decision in decisions] + entries
-        raise InputError(_nothing(f"{_listed(annotations)}: no annotation could be imported", reasons))
+        raise _nothing(f"{_listed(annotations)}: no annotation could be imported", reasons)
 
     opened = create_project(folder) if opened is None else opened
-    new = {case_id: facts.apply(case) for case_id, case in roster.new.items()}
+    new = {name: described[name] for name in assigner.new}
     decisions = store(opened, template, new, decisions, portion(progress, 0.7, 0.9))
-    saved = {decision.case.id: decision.case for decision in decisions if decision.case}
-    _describe(opened, (saved.get(case.id) or facts.apply(case) for on in roster.on.values() for case in on))
-    annotated = {one.match.picture for one in placed}
-    entries += (Entry("empty", one.name) for one in pictures if one not in annotated and roster.is_new(one))
-    entries += (Entry.skipped(Path(str(cases)), note) for note in facts.unused(opened))
-    return _finish(opened, decisions, entries, observer, portion(progress, 0.9, 1))
+    describe(opened, described.values())
+    annotated = {one.match.picture.path for one in placed}
+    entries += (Entry("empty", one.name) for one in pictures if one.path not in annotated and assigner.is_new(one))
+    return report(opened, decisions, entries, observer, portion(progress, 0.9, 1))
 
 
-def add_images(project: Project, paths: Paths, *, progress: Progress = silent) -> list[str]:
-    """Add an empty case for each image, or each plane of a stack, that the project lacks. Returns their ids.
+def add_images(
+    project: Project | PathLike, paths: Paths, *, volumes: bool = False, progress: Progress = silent
+) -> list[str]:
+    """Add an empty case for each image, or each plane of a stack, that a project lacks.
 
-    Images that cannot be read are named in an `InputError` after the others have been added.
+    Parameters
+    ----------
+    project : Project or path
+        The project to add to.
+    paths : path or sequence of paths
+        Image files, folders or patterns.
+    volumes : bool
+        Whether each volume is one case. A project of volumes needs no telling.
+    progress : callable, optional
+        Called with a message and the fraction done.
+
+    Returns
+    -------
+    list of str
+        The ids of the new cases.
+
+    Raises
+    ------
+    InputError
+        Naming the images that cannot be read, or only in part, after the others have been added.
     """
-    project.reload()
-    entries: list[Entry] = []
-    pictures = open_pictures(find_images(paths), entries, progress)
-    new = Roster(project.path, project, pictures).new
-    if new:
-        project.add_cases(new.values())
+    project, entries = as_project(project), list[Entry]()
+    volumes = _holds_volumes(project, volumes)
+    pictures = open_pictures(paths, volumes, entries, progress)
+    assigner = CaseAssigner(project.path, project, pictures, volumes)
+    assigner.lay_out([assigner.sliced(picture) for picture in pictures])
+    if assigner.new:
+        project.add_cases(assigner.new.values())
     if entries or not pictures:
-        raise InputError(_nothing(f"{_listed(paths)}: {len(pictures)} images could be read", entries))
-    return list(new)
+        raise _nothing(f"{_listed(paths)}: {len(pictures)} images could be read", entries)
+    return list(assigner.new)
 
 
-def import_labels(
-    project: Project,
-    labels: Mapping[str, ArrayLike],
-    *,
-    names: Mapping[int, str] | None = None,
-    replace: bool = False,
-    progress: Progress = silent,
-) -> ImportSummary:
-    """Annotate existing cases from 2-D label arrays, given by case id. `names` are those of the labels' parts."""
+def _holds_volumes(project: Project | None, asked: bool) -> bool:
+    """Whether cases are to be volumes, which the project decides once it has a case or a template."""
+    if project is None:
+        return asked
     project.reload()
-    arrivals: list[Arrival] = []
-    entries: list[Entry] = []
-    for number, (case_id, array) in enumerate(labels.items()):
-        progress(f"Tracing {case_id}", 0.6 * number / len(labels))
-        case, plane = project.case(case_id), np.asarray(array)
-        if plane.dtype.kind not in "bui" or plane.shape != project.read_image(case).info.shape:
-            raise InputError(f"{case_id}: the labels must be whole numbers, in an array of the image's shape")
-        specimens = trace_labels(plane, names)
-        arrivals += (Arrival(case, specimen, "") for specimen in specimens)
-        entries += [] if specimens else [Entry("skipped", case_id, remarks=("holds no object",))]
-    template, decisions = decide(project, arrivals, TemplateOptions(), Policy(replace=replace))
-    decisions = store(project, template, {}, decisions, portion(progress, 0.6, 0.9))
-    return _finish(project, decisions, entries, MAIN_OBSERVER, portion(progress, 0.9, 1))
+    ndim = project.described(project.case_ids[0]).ndim if len(project) else project.template and project.template.ndim
+    if asked and ndim == 2:
+        raise InputError(f"{project.path}: works plane by plane; import volumes into a project of their own")
+    return asked or ndim == 3
 
 
-def apply_case_table(project: Project, path: PathLike) -> list[str]:
-    """Give cases the subject, pixel size and attributes of their row. Returns remarks on rows and cases left over."""
-    project.reload()
-    facts = _Facts(read_case_table(path), None)
-    notes = facts.unused(project)
-    _describe(project, (facts.apply(project.described(case_id)) for case_id in project.case_ids))
-    return notes
+def _assign(assigner: CaseAssigner, placed: Sequence[Placed], unit: str | None) -> Iterator[Assignment]:
+    read = lru_cache(maxsize=2)(read_image)
 
+    def load(one: Placed) -> Array:
+        picture = one.match.picture
+        return read(picture.path).sliced(picture.info.slice_axis).plane(one.plane)
 
-class _Facts:
-    """What the user says of the cases: a pixel size for all, and a table whose rows take precedence."""
-
-    def __init__(self, table: CaseTable | None, for_all: CaseFacts | None) -> None:
-        self._table, self._for_all = table, for_all
-
-    def apply(self, case: Case) -> Case:
-        return with_facts(with_facts(case, self._for_all), self._table.find(*_names(case)) if self._table else None)
-
-    def calibrated(self, picture: Picture) -> ImageInfo:
-        for facts in (self._table.find(picture.name, picture.path.name) if self._table else None, self._for_all):
-            if facts and facts.pixel_size:
-                return replaced(picture.info, pixel_size=facts.pixel_size, unit=facts.unit)
-        return picture.info
-
-    def unused(self, project: Project) -> list[str]:
-        if self._table is None:
-            return []
-        rows = {case_id: self._table.name_of(*_names(project.described(case_id))) for case_id in project.case_ids}
-        used = set(rows.values())
-        left = {
-            "cases have no row": [case_id for case_id, row in rows.items() if row is None],
-            "rows name no case": [row for row in self._table.rows if row not in used],
-        }
-        return [f"{len(names)} {what}, such as {names[0]}" for what, names in left.items() if names]
-
-
-def _names(case: Case) -> tuple[str, ...]:
-    return case.id, split_case_name(case.id)[0], Path(case.image.absolute).name
-
-
-def _with_embedded_images(
-    folder: Path, project: Project | None, pictures: list[Picture], sources: Sequence[Source]
-) -> tuple[Project | None, list[Picture]]:
-    """An image that exists only inside its annotation file is saved into the project."""
-    embedding = [(source.path, record) for source in sources for record in source.records if record.embedded]
-    pairer, added = Pairer(pictures if embedding else []), []
-    for path, record in embedding:
-        if record.embedded and not pairer.candidates(path)[0] and not pairer.named(record.image, path):
-            pixels, project = record.embedded(), create_project(folder) if project is None else project
-            stored = Path(project.store_image(pixels, image_stem(path), rgb=pixels.ndim == 3).absolute)
-            added.append(Picture(stored, image_stem(path), ImageInfo(pixels.shape[:2], rgb=pixels.ndim == 3)))
-    return project, pictures + added
-
-
-def _arrivals(roster: Roster, placed: Sequence[Placed], unit: str | None) -> Iterable[Arrival]:
-    """A file's scale is taken only by a case that has none, in `unit` if the file does not name one."""
     for (picture, plane), rows in rows_by((one.match.picture, one.plane) for one in placed).items():
         own = [placed[row] for row in rows]
-        for one, case in zip(own, roster.assign(picture, plane, [one.specimen for one in own]), strict=True):
-            facts = replaced(one.specimen, pixel_size=None) if case.pixel_size else one.specimen
-            facts = replaced(facts, unit=unit) if unit and facts.unit == UNKNOWN_UNIT else facts
-            yield Arrival(with_facts(case, facts), one.specimen, str(one.source))
+        for one, case in zip(own, assigner.assign(picture, plane, [one.specimen for one in own]), strict=True):
+            group = one.format.name, picture.info.turn, picture.info.direction
+            yield Assignment(
+                _with_facts(case, one.specimen, unit), one.specimen, str(one.source), partial(load, one), group
+            )
 
 
-def _describe(project: Project, cases: Iterable[Case]) -> None:
-    def facts(case: Case) -> tuple[object, ...]:
-        return case.pixel_size, case.unit, case.subject, dict(case.attributes)
-
-    if changed := [case for case in cases if facts(case) != facts(project.described(case.id))]:
-        project.describe_cases(changed)
-
-
-def _finish(
-    project: Project, decisions: Sequence[Decision], others: Sequence[Entry], observer: str, progress: Progress
-) -> ImportSummary:
-    entries = [*(decision.entry for decision in decisions), *others]
-    rows = ({**vars(entry), "remarks": "; ".join(entry.remarks)} for entry in entries)
-    write_table(project.path / SUMMARY_TABLE, rows, ("case", "source", "outcome", "remarks"))
-    sheet = write_contact_sheet(project, decisions, observer, progress)
-    return ImportSummary(project, entries, sheet, project.path / SUMMARY_TABLE)
+def _with_facts(case: Case, specimen: Specimen, unit: str | None) -> Case:
+    """A file's scale is taken only by a case that has none, in `unit` if the file does not name one."""
+    case = CaseFacts(specimen.subject, attributes=specimen.attributes).apply(case)
+    if specimen.pixel_size and not case.pixel_size and len(specimen.pixel_size) == case.ndim:
+        own_unit = unit if unit and specimen.unit == UNKNOWN_UNIT else specimen.unit
+        case = replaced(case, pixel_size=specimen.pixel_size, unit=own_unit)
+    return replaced(case, specimen_id=case.specimen_id or specimen.id or None)
 
 
 def _listed(paths: Paths) -> str:
@@ -233,6 +267,6 @@ def _listed(paths: Paths) -> str:
     return f"{given[0]} and {len(given) - 1} more" if len(given) > 1 else "".join(map(str, given))
 
 
-def _nothing(headline: str, entries: Sequence[Entry]) -> str:
+def _nothing(headline: str, entries: Sequence[Entry]) -> InputError:
     more = [f"And {len(entries) - 3} more"] if len(entries) > 3 else []
-    return ". ".join([headline, *(entry.line() for entry in entries[:3]), *more])
+    return InputError(". ".join([headline, *(entry.line() for entry in entries[:3]), *more]))

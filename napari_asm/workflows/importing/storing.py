@@ -1,60 +1,93 @@
 """Deciding what each specimen does to its case, and saving that."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from napari_asm.core.arrays import Array
-from napari_asm.core.errors import InputError
+from napari_asm.core.errors import InputError, mention
 from napari_asm.core.ingest.infer_template import Ingested, TemplateOptions, infer_template
+from napari_asm.core.ingest.orientation import Orientation
+from napari_asm.core.ingest.placement import IN_UNITS, crowd_a_corner, inside
 from napari_asm.core.ingest.raw_annotations import Specimen
-from napari_asm.core.progress import Progress
-from napari_asm.core.shapes.annotation import Annotation
+from napari_asm.core.progress import Progress, silent
+from napari_asm.core.shapes.annotation import Annotation, Outline
 from napari_asm.core.shapes.template import Template
 from napari_asm.io.project.case import MAIN_OBSERVER, Case
 from napari_asm.io.project.store import Project
+from napari_asm.workflows.importing.orienting import Overlay, find_orientations, oriented, with_finding
 from napari_asm.workflows.importing.summary import Entry, Outcome
 
-MOST_KNOWN = 200
-"""How many of a project's accepted shapes the new ones are compared with."""
+MOST_KNOWN = {2: 200, 3: 20}
+"""How many of a project's accepted shapes, in planes and in volumes, the new ones are compared with."""
+OWN_OUTPUT = "it is a model's own output, which nobody has checked"
 
 
 @dataclass(frozen=True)
-class Policy:
+class StoreOptions:
+    """Whose annotations they are, and what the user has settled. With no `orientation`, the images decide."""
+
     observer: str = MAIN_OBSERVER
     replace: bool = False
     accept_all: bool = False
+    orientation: Orientation | None = "as-is"
 
 
 @dataclass(frozen=True, eq=False)
-class Arrival:
+class Assignment:
+    """A specimen with its case, the file that it came from, its image's pixels, and what shares its conventions."""
+
     case: Case
     specimen: Specimen
-    source: str
+    source: str = ""
+    load: Callable[[], Array] | None = None
+    group: Hashable = None
 
 
 @dataclass(frozen=True, eq=False)
 class Decision:
-    """`case` is the case as it is to be saved, if it changes."""
+    """What becomes of an assignment. `case` is the case as it is to be saved, if it changes."""
 
     entry: Entry
-    arrival: Arrival
+    assignment: Assignment
     case: Case | None = None
 
 
 def decide(
-    project: Project | None, arrivals: Sequence[Arrival], options: TemplateOptions, policy: Policy
+    project: Project | None,
+    assignments: Sequence[Assignment],
+    template_options: TemplateOptions,
+    options: StoreOptions,
+    progress: Progress = silent,
 ) -> tuple[Template | None, list[Decision]]:
-    template = project.template if project is not None else None
-    if not arrivals:
-        return template, []
-    specimens = [replace(arrival.specimen, pixel_size=arrival.case.pixel_size) for arrival in arrivals]
-    template, results = infer_template(
-        specimens, options, template, list(_known_shapes(project)) if project is not None else []
-    )
-    return template, [_decision(arrival, result, policy) for arrival, result in zip(arrivals, results, strict=True)]
+    """The project's template after the import, and what becomes of each specimen. Nothing is written."""
+    given = project.template if project is not None else None
+    if not assignments:
+        return given, []
+    accepted = dict(_accepted_shapes(project)) if project is not None else {}
+    known = [(shape, case.pixel_size, case.direction) for case, shape in accepted.items()]
+    specimens = [
+        replace(one.specimen, pixel_size=one.case.pixel_size, direction=one.case.direction) for one in assignments
+    ]
+    if options.orientation not in (None, "as-is"):
+        specimens = [oriented(one, options.orientation) for one in specimens]
+    elif crowd_a_corner([one.span for one in specimens], [one.image_size or () for one in specimens]):
+        doubt = f"all specimens lie in a corner of their images; {IN_UNITS}"
+        specimens = [replace(one, doubts=(*one.doubts, doubt)) for one in specimens]
+    template, results = infer_template(specimens, template_options, given, known, progress)
+    if options.orientation is None and template is not None and template.ndim == 2:
+        progress("Checking the outlines against their images", 1.0)
+        overlays = [_overlay(template, *pair) for pair in zip(assignments, results, strict=True)]
+        trusted = [Overlay(partial(project.load_plane, c), shape) for c, shape in accepted.items() if project]
+        if any(overlays) and (found := find_orientations(list(filter(None, overlays)), trusted)):
+            findings = (found.get(overlay) if overlay else None for overlay in overlays)
+            specimens = list(map(with_finding, specimens, findings))
+            template, results = infer_template(specimens, template_options, given, known)
+    assignments = [replace(one, specimen=specimen) for one, specimen in zip(assignments, specimens, strict=True)]
+    return template, [_decision(one, result, options) for one, result in zip(assignments, results, strict=True)]
 
 
 def store(
@@ -74,10 +107,10 @@ def store(
             new[decision.case.id] = decision.case
         elif decision.case:
             progress(f"Saving {decision.case.id}", number / len(decisions))
-            if decision.case.revision != decision.arrival.case.revision:
+            if decision.case.revision != decision.assignment.case.revision:
                 project.save_case(decision.case)
             elif project.save_if_unchanged(decision.case) is None:
-                decision = Decision(replace(decision.entry, outcome="kept", remarks=()), decision.arrival)
+                decision = Decision(replace(decision.entry, outcome="kept", remarks=()), decision.assignment)
         saved.append(decision)
     progress("Saving the project", 1.0)
     if new or template != project.template:
@@ -85,45 +118,61 @@ def store(
     return saved
 
 
-def _known_shapes(project: Project) -> Iterator[Array]:
+def _accepted_shapes(project: Project) -> Iterator[tuple[Case, Array]]:
+    if project.template is None:
+        return
     accepted = [case_id for case_id, summary in project.summaries().items() if summary.status == "accepted"]
-    for case in map(project.case, sorted(accepted)[:: max(len(accepted) // MOST_KNOWN, 1)]):
-        if case.annotation and project.template:
+    for case in map(project.case, sorted(accepted)[:: max(len(accepted) // MOST_KNOWN[project.template.ndim], 1)]):
+        if case.annotation:
             with suppress(InputError):  # drawn for an earlier template
-                yield case.annotation.shape(project.template), case.pixel_size, None
+                yield case, case.annotation.shape(project.template)
 
 
-def _decision(arrival: Arrival, result: Ingested, policy: Policy) -> Decision:
-    case, main = arrival.case, policy.observer == MAIN_OBSERVER
-    old, held = case.annotations.get(policy.observer), bool(result.doubts) and not policy.accept_all
+def _is_finished(annotation: Annotation) -> bool:
+    return all(outline.landmarks is not None for outline in annotation.outlines.values())
+
+
+def _overlay(template: Template, assignment: Assignment, result: Ingested) -> Overlay | None:
+    if assignment.load is None or result.annotation is None or not _is_finished(result.annotation):
+        return None
+    return Overlay(assignment.load, result.annotation.shape(template), assignment.group, bool(result.doubts))
+
+
+def _decision(assignment: Assignment, result: Ingested, options: StoreOptions) -> Decision:
+    case, specimen, new = assignment.case, assignment.specimen, result.annotation
+    old, is_main = case.summary_of(options.observer), options.observer == MAIN_OBSERVER
 
     def decided(outcome: Outcome, remarks: Sequence[str] = (), saved: Case | None = None) -> Decision:
-        return Decision(Entry(outcome, case.id, arrival.source, tuple(remarks)), arrival, saved)
+        return Decision(Entry(outcome, case.id, assignment.source, tuple(remarks)), assignment, saved)
 
-    if result.annotation is None:
+    if new is None:
         return decided("skipped", [result.refusal or ""])
-    if old is not None and not (main and case.summary.untouched):
-        if _same(old, result.annotation) and not (main and case.status != "accepted" and policy.accept_all):
+    if (size := specimen.image_size) and not inside(specimen.span, size).any():
+        return decided(
+            "skipped", [f"all its points lie outside the image of {' x '.join(map(str, size[::-1]))} pixels"]
+        )
+    doubts = [*result.doubts, OWN_OUTPUT] if new.origin == "proposal" else list(result.doubts)
+    held = (bool(doubts) and not options.accept_all) or not _is_finished(new)
+    if not old.replaceable:
+        same = options.observer in case.annotations and _same(case.annotations[options.observer], new)
+        is_waiting = old.status == "proposed" and old.origin == "imported"
+        if same and not (is_waiting and not held):
             return decided("unchanged")
-        if not policy.replace and not _same(old, result.annotation):
+        if not same and not options.replace and not (is_waiting and options.orientation and not held):
             return decided("kept")
         case = replace(case, revision="")  # as if from another window, which keeps the old one under conflicts/
-    if held and not main:
-        return decided("skipped", [*result.doubts, "give --accept-all to import it anyway"])
-    unfinished = any(outline.landmarks is None for outline in result.annotation.outlines.values())
-    held |= unfinished
-    status = ("proposed" if held else "accepted") if main else case.status
-    saved = case.annotated(result.annotation, status, policy.observer)
-    return decided("held" if held else "imported", [*result.doubts, *result.notes], saved)
+    if held and not is_main:
+        return decided("skipped", [*doubts, f"{mention('accept_all')} imports it anyway"])
+    saved = case.annotated(new, "proposed" if held else "accepted", options.observer)
+    return decided("held" if held else "imported", [*doubts, *result.notes], saved)
 
 
 def _same(old: Annotation, new: Annotation) -> bool:
     """Whether they were drawn alike. A contour's fixed landmarks may have been proposed or moved since."""
 
-    def drawn(annotation: Annotation) -> list[Array]:
-        return [one.contour if len(one.contour) else one.fixed for _, one in sorted(annotation.outlines.items())]
+    def alike(first: Outline, second: Outline) -> bool:
+        a, b = (one.contour if len(one.contour) else one.fixed for one in (first, second))
+        same_points = len(a) == len(b) and np.allclose(a.ravel(), b.ravel(), rtol=0, atol=1e-3, equal_nan=True)
+        return same_points and first.voxels == second.voxels
 
-    return set(old.outlines) == set(new.outlines) and all(
-        a.shape == b.shape and np.allclose(a, b, rtol=0, atol=1e-3, equal_nan=True)
-        for a, b in zip(drawn(old), drawn(new), strict=True)
-    )
+    return set(old.outlines) == set(new.outlines) and all(alike(old.outlines[n], new.outlines[n]) for n in old.outlines)

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from napari_asm.core.errors import mention
 from napari_asm.io.project.store import Project
 
 Outcome = Literal["imported", "held", "unchanged", "kept", "skipped", "empty"]
 LISTED = 15
 HEADINGS: dict[Outcome, str] = {
-    "held": "Held as proposals, which do not train until you accept them in the workbench or give --accept-all",
-    "kept": "Not imported, as the case has an annotation; give --replace or another --observer",
+    "held": f"Held as proposals, which train once you accept them in the workbench or with {mention('accept_all')}",
+    "kept": f"Not imported, as the case has been worked on; use {mention('replace')} or another {mention('observer')}",
     "skipped": "Skipped",
     "empty": "Images without an annotation, added as empty cases",
 }
@@ -29,16 +30,30 @@ class Entry:
 
     @classmethod
     def skipped(cls, source: Path, reason: object, case: str = "") -> "Entry":
-        return cls("skipped", case, str(source), (str(reason).removeprefix(f"{source}: "),))
+        """The entry for a file that was not used, or not whole."""
+        option = getattr(reason, "option", None)
+        remark = str(reason).removeprefix(f"{source}: ") + (f" ({mention(option)})" if option else "")
+        return cls("skipped", case, str(source), (remark,))
 
     def line(self) -> str:
+        """The entry as one line of text."""
         place = f"{self.case} ({self.source})" if self.case and self.source else self.case or self.source
         return f"{place}: {'; '.join(self.remarks)}" if self.remarks else place
 
 
 @dataclass(frozen=True, eq=False)
 class ImportSummary:
-    """`table` lists all the entries; `text` only the first of each kind."""
+    """What an import did.
+
+    Attributes
+    ----------
+    project : Project
+        The project that was imported into.
+    entries : sequence of Entry
+        The `outcome`, `case`, `source` and `remarks` of each specimen, file and image.
+    contact_sheet, table : Path or None
+        The picture of the overlays, and the CSV file of all entries.
+    """
 
     project: Project
     entries: Sequence[Entry]
@@ -51,9 +66,11 @@ class ImportSummary:
         return len(self.having("imported")) + len(self.having("held"))
 
     def having(self, outcome: Outcome) -> list[Entry]:
+        """The entries whose outcome is `outcome`, such as "held"."""
         return [entry for entry in self.entries if entry.outcome == outcome]
 
     def text(self) -> str:
+        """The summary for a person to read, with the first entries of each outcome."""
         return "\n".join(self._lines())
 
     def _lines(self) -> Iterator[str]:
@@ -64,12 +81,13 @@ class ImportSummary:
         for part in self.project.template.parts if self.project.template else ():
             yield f"  Part {part.name}: {part.kind}, {part.n_landmarks} landmarks, {len(part.fixed)} fixed"
         sections = {heading: self.having(outcome) for outcome, heading in HEADINGS.items()}
-        sections["Tidied"] = [entry for entry in self.having("imported") if entry.remarks]
+        sections["Corrected or tidied"] = [entry for entry in self.having("imported") if entry.remarks]
         for heading, entries in sections.items():
             if entries:
                 yield f"{heading} ({len(entries)}):"
                 yield from (f"  {entry.line()}" for entry in entries[:LISTED])
-                yield from [f"  and {len(entries) - LISTED} more"] * (len(entries) > LISTED)
+                if len(entries) > LISTED:
+                    yield f"  and {len(entries) - LISTED} more"
         if self.table:
             yield f"Every pairing is listed in {self.table}"
         if self.contact_sheet:

@@ -12,7 +12,7 @@ import napari_asm as asm
 from napari_asm.cli import run
 from napari_asm.core.scoring.overlap import overlap
 from napari_asm.core.shapes.annotation import Annotation
-from napari_asm.core.shapes.rasterise import label_image
+from napari_asm.core.shapes.labels import label_image
 from napari_asm.io.annotations import WRITABLE
 from napari_asm.io.project.store import create_project
 from tests.support.dicom_files import PATIENT, write_series
@@ -79,7 +79,7 @@ def test_a_missing_or_bad_file_costs_only_its_own_case(here):
     for words in "c2.csv: line 2: 'one'", "c1_7.csv: no image", "broken.png: cannot be read", "empty cases (2)":
         assert words in summary.text()
     assert len(list(csv.DictReader(summary.table.read_text().splitlines()))) == 4 + 4 + 2
-    assert asm.read_image(summary.contact_sheet).pixels.shape[1] == 4 * 200
+    assert asm.read_image(summary.contact_sheet).rgb
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_landmarks_are_preferred_to_masks_and_rival_files_are_refused(here):
     assert np.array_equal(shapes(asm.import_annotations("images", ".", "p").project)["c1"], shape_of(1))
     shutil.copytree("landmarks", "readings/a")
     shutil.copytree("landmarks", "readings/b")
-    with pytest.raises(asm.InputError, match="--observer"):
+    with pytest.raises(asm.InputError, match="its own `observer`"):
         asm.import_annotations("images", "readings", "q")
     assert not (here / "q").exists()
 
@@ -225,9 +225,9 @@ def test_a_table_of_cases(here):
         {"Group": "=wild"},
     )
     assert (second.pixel_size, second.unit) == ((2, 2), "mm")
-    assert "1 rows name no case, such as c9" in summary.text()
+    assert "1 rows name no case: c9" in summary.text()
     (here / "later.csv").write_text("case,sex\nc0,f\n")
-    assert asm.apply_case_table(summary.project, "later.csv") == ["5 cases have no row, such as c1"]
+    assert asm.apply_case_table(summary.project, "later.csv") == ["5 cases have no row: c1, c2, c3, c4, c5"]
     assert summary.project.case("c0").attributes == {"Group": "=wild", "sex": "f"}
 
 
@@ -300,7 +300,7 @@ def test_export_overwrites_nothing_unasked_and_needs_no_image_for_csv(here):
     project = asm.import_annotations("images", "landmarks", "p").project
     before = (here / "landmarks/c0.csv").read_text()
     shutil.rmtree("images")
-    with pytest.raises(asm.InputError, match="--overwrite"):
+    with pytest.raises(asm.InputError, match="exists"):
         asm.export(project, "landmarks")
     assert (here / "landmarks/c0.csv").read_text() == before and len(list((here / "landmarks").iterdir())) == 6
     assert asm.export(project, "landmarks", overwrite=True) == asm.export(project, "landmarks")

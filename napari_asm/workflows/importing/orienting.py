@@ -1,0 +1,93 @@
+"""Laying annotations the right way on their images, where the images show that they are flipped or turned."""
+
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from napari_asm.core.arrays import Array
+from napari_asm.core.errors import InputError, mention
+from napari_asm.core.imaging.prepared_image import prepare
+from napari_asm.core.ingest.orientation import READINGS, Finding, Orientation, describe_readings, judge_one, judge_set
+from napari_asm.core.ingest.raw_annotations import Specimen
+from napari_asm.core.stats.outliers import typical_shape
+from napari_asm.core.threads import map_threads
+
+N_SAMPLED, MOST_SUSPECTS = 12, 36
+"""How many images are opened for each group, and for the specimens that are doubted for another reason."""
+
+
+@dataclass(frozen=True, eq=False)
+class Overlay:
+    """A shape on an image. Those of one `group`, such as a format, share their conventions."""
+
+    load: Callable[[], Array]
+    shape: Array
+    group: Hashable = None
+    suspect: bool = False
+
+
+def find_orientations(overlays: Sequence[Overlay], accepted: Sequence[Overlay] = ()) -> dict[Overlay, Finding]:
+    """The overlays that fit their images better in another orientation. The `accepted` show what is right."""
+    groups: dict[Hashable, list[Overlay]] = {}
+    for overlay in overlays:
+        groups.setdefault(overlay.group, []).append(overlay)
+    samples = [_spread(group) for group in groups.values()]
+    trusted = _spread(accepted) if min(map(len, samples)) < N_SAMPLED else []
+    suspects = [overlay for overlay in overlays if overlay.suspect][:MOST_SUSPECTS]
+    following = {one: after for sample in samples for one, after in zip(sample, [*sample[1:], sample[0]], strict=True)}
+    opened = list(dict.fromkeys([*following, *trusted, *suspects]))
+    if len(opened) < 2:
+        return {}
+    typical = typical_shape(np.array([one.shape for one in (*following, *trusted)]))
+
+    def describe(overlay: Overlay) -> Array:
+        shapes = overlay.shape, following.get(overlay, overlay).shape
+        with suppress(InputError):  # an image that cannot be read is no evidence
+            return describe_readings(prepare(overlay.load()), shapes, typical)
+        return describe_readings(prepare(np.zeros((8, 8))), shapes, typical)
+
+    described = dict(zip(opened, map_threads(describe, opened), strict=True))
+    found: dict[Overlay, Finding] = {}
+    for group, sample in zip(groups.values(), samples, strict=True):
+        own, borrowed = np.stack([described[one] for one in sample], axis=1)
+        if finding := judge_set(own, borrowed):
+            found |= dict.fromkeys(group, finding)
+    readings = {one: list(READINGS).index(found[one].orientation) if one in found else 0 for one in opened}
+    patches = {one: described[one][0, readings[one]] for one in opened}
+    total = np.sum(list(patches.values()), axis=0)
+    for one in opened if len(opened) > 3 else ():
+        own = described[one][0]
+        if one not in trusted and (
+            finding := judge_one(own, (total - patches[one]) / (len(opened) - 1), readings[one])
+        ):
+            found[one] = finding
+    return {one: finding for one, finding in found.items() if finding.orientation != "as-is" or not finding.certain}
+
+
+def oriented(specimen: Specimen, orientation: Orientation) -> Specimen:
+    """The specimen laid on its image in another way."""
+    matrix = READINGS[orientation].matrix(specimen.image_size or ())
+    if orientation == "flip-y" and not any(trace.dense for trace in specimen.traces):
+        matrix[0, 2] += 1  # points are counted from the bottom as the height less y, as in TPS
+    return specimen.moved(matrix)
+
+
+def with_finding(specimen: Specimen, finding: Finding | None) -> Specimen:
+    """The specimen corrected and noted if the finding is certain, and otherwise doubted."""
+    if finding is None:
+        return specimen
+    phrase = READINGS[finding.orientation].phrase
+    if finding.certain:
+        note = f"its coordinates fit the image only {phrase}, and were read so"
+        return replace(oriented(specimen, finding.orientation), notes=(note, *specimen.notes))
+    settle = f"{mention('orientation', finding.orientation)} or {mention('orientation', 'as-is')}"
+    return replace(
+        specimen, doubts=(f"its coordinates may fit the image better {phrase}; use {settle}", *specimen.doubts)
+    )
+
+
+def _spread(overlays: Sequence[Overlay]) -> list[Overlay]:
+    chosen = np.linspace(0, len(overlays) - 1, min(len(overlays), N_SAMPLED)).round().astype(int)
+    return [overlays[index] for index in chosen]
