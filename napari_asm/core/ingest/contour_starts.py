@@ -9,6 +9,7 @@ from napari_asm.core.ingest.contour_matching import normalised
 
 MISFIT, GAIN = 0.05, 0.5
 """Another start is certain if the given one misfits by this share of the size, and it leaves this part of that."""
+GROSS_MISFIT = 0.4
 TURN_COST = 0.01
 """What a quarter turn costs in squared distance: enough to choose among the starts of a symmetric polygon."""
 TURNED, UPRIGHT = np.radians(40), np.radians(20)
@@ -38,7 +39,9 @@ def find_starts(polygons: Array, n_known: int = 0) -> list[Start | None]:
     for own, turns, cost, as_mirror in zip(distances, angles, costs, mirrored, strict=True):
         backward, shift = best = np.unravel_index(cost.argmin(), cost.shape)
         order = tuple(np.roll(np.arange(len(reference))[:: -1 if backward else 1], -shift).tolist())
-        certain = own[0, 0] > MISFIT and own[best] < GAIN * min(own[0, 0], as_mirror)
+        fits_better = own[0, 0] > MISFIT and own[best] < GAIN * min(own[0, 0], as_mirror)
+        # An upright outline that starts at its top is right, even if a turned one would fit better.
+        certain = fits_better and (turns[0, 0] > min(UPRIGHT, turns[best]) or own[0, 0] > GROSS_MISFIT)
         possible = turns[0, 0] > TURNED and turns[best] < UPRIGHT and own[best] < 1.3 * own[0, 0] + 0.01
         starts.append(Start(order, bool(certain)) if certain or possible else None)
     return starts

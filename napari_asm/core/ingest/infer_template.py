@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
@@ -14,14 +15,16 @@ from napari_asm.core.ingest.placement import find_misplacements
 from napari_asm.core.ingest.raw_annotations import Candidate, Specimen
 from napari_asm.core.progress import Progress, silent
 from napari_asm.core.shapes.annotation import Annotation, Outline
-from napari_asm.core.shapes.contours import signed_area
+from napari_asm.core.shapes.contours import arc_lengths, signed_area
 from napari_asm.core.shapes.kinds import Kind
 from napari_asm.core.shapes.part import Part
 from napari_asm.core.shapes.template import Template
-from napari_asm.core.stats.outliers import find_oddities
+from napari_asm.core.stats.outliers import FLIPPED, find_oddities
 
 Known = tuple[Array, PixelSize | None, str | None]
 """An accepted shape, with its pixel size and direction."""
+SLENDER, SLENDER_RANGE = 50.0, 2.0
+"""Perimeter squared over area for an object ten times as long as wide, and by what factor specimens differ in it."""
 POOR_MESH = 0.8
 """A mesh whose Dice with its own mask is under this has missed a piece, a hole or a branch."""
 
@@ -224,7 +227,22 @@ def _doubt_oddities(
         if annotation and all(outline.landmarks is not None for outline in annotation.outlines.values())
     }
     if shapes:
-        for candidate, reason in zip(
-            shapes, find_oddities(template, np.array([*shapes.values(), *known])), strict=False
-        ):
-            candidate.doubts += [reason] if reason else []
+        reasons = find_oddities(template, np.array([*shapes.values(), *known]))
+        bent = _merely_bent(template, shapes)
+        for candidate, reason in zip(shapes, reasons, strict=False):
+            if candidate in bent:
+                candidate.doubts = [doubt for doubt in candidate.doubts if doubt != FLIPPED]
+            elif reason:
+                candidate.doubts.append(reason)
+
+
+def _merely_bent(template: Template, shapes: Mapping[Candidate, Array]) -> set[Candidate]:
+    """The traced outlines that are as slender as the rest, such as worms: bending changes a shape, but not that."""
+    (part, *others), traced = template.parts, [one for one in shapes if all(t.dense for t in one.traces.values())]
+    if others or not part.is_closed or not traced:
+        return set()
+    lengths = np.array([arc_lengths(shapes[one], closed=True)[-1] for one in traced])
+    slenderness = lengths**2 / np.maximum([part.enclosed(shapes[one]) for one in traced], 1e-9)
+    usual = np.median(slenderness)
+    alike = np.abs(np.log(slenderness / usual + 1e-9)) < np.log(SLENDER_RANGE)
+    return set(compress(traced, alike)) if usual > SLENDER else set()
