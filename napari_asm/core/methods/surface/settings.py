@@ -1,7 +1,12 @@
 """The parameters of `surface`."""
 
+from pydantic import Field
+
 from napari_asm.core.methods import Settings
 
 
 class SurfaceSettings(Settings):
     """The settings of the method for volumes."""
+
+    locate: bool = Field(True, description="First find the object anywhere in the volume.")
+    effort: float = Field(1.0, ge=0.1, le=10, description="How long training takes, as a multiple of the usual time.")
