@@ -33,13 +33,6 @@ def gaussian_fields(points: Array, centres: Array, width: float) -> Array:
     return (vectors[:, kept] / np.sqrt(values[kept])).T @ np.exp(-0.5 * squared_distances(centres, points) / width**2)
 
 
-def nearest_rotation(matrices: Array) -> Array:
-    """The proper rotation nearest to each (..., 3, 3) matrix (Kabsch 1976)."""
-    left, _, right = np.linalg.svd(matrices)
-    left[..., 2] *= np.sign(np.linalg.det(left @ right))[..., None]
-    return left @ right
-
-
 def rotation_angles(rotations: Array) -> Array:
     """How far each (..., 3, 3) rotation turns, in degrees."""
     return np.degrees(np.arccos(np.clip((np.trace(rotations, axis1=-2, axis2=-1) - 1) / 2, -1, 1)))

@@ -14,7 +14,7 @@ from napari_asm.core.imaging.direction import to_standard
 from napari_asm.core.imaging.prepared_image import FARTHEST_GREY, NO_DATA, PreparedImage, as_pixel_size
 
 if TYPE_CHECKING:
-    from napari_asm.core.volume_grid import Grid
+    from napari_asm.core.imaging.volume_grid import Grid
 
 SMALLEST_SIDE = 2
 LEVELS_PER_OCTAVE = 2
@@ -35,7 +35,7 @@ class PreparedVolume(PreparedImage):
     @cached_property
     def grid(self) -> "Grid":
         """`raw`, in its place."""
-        from napari_asm.core.volume_grid import Grid  # it loads numba
+        from napari_asm.core.imaging.volume_grid import Grid  # it loads numba
 
         return Grid(self.raw, np.array(self.origin), np.array(self.spacing))
 

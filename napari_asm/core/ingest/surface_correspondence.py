@@ -6,7 +6,7 @@ from itertools import permutations, product
 import numpy as np
 
 from napari_asm.core.arrays import Array, PixelSize, present
-from napari_asm.core.deformations import nearest_rotation, rotation_angles
+from napari_asm.core.deformations import rotation_angles
 from napari_asm.core.errors import InputError
 from napari_asm.core.imaging.direction import to_standard
 from napari_asm.core.ingest.surface_registration import Deformable, Target, nearest_pairs
@@ -16,6 +16,7 @@ from napari_asm.core.shapes.meshes import neighbour_means, vertex_normals
 from napari_asm.core.shapes.part import Part
 from napari_asm.core.shapes.template import Template
 from napari_asm.core.shapes.voxels import Voxels
+from napari_asm.core.stats.alignment import nearest_rotation
 from napari_asm.core.threads import map_threads, serial_blas
 
 FEWEST_VERTICES, MOST_VERTICES, ALL_VERTICES = 160, 1600, int(0.88 * MAX_LANDMARKS)

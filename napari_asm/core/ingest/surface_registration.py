@@ -12,9 +12,9 @@ import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.deformations import farthest_points, gaussian_fields
+from napari_asm.core.imaging.volume_grid import Grid, lattice
 from napari_asm.core.shapes.meshes import isosurface, neighbour_means, vertex_normals
 from napari_asm.core.shapes.voxels import Voxels
-from napari_asm.core.volume_grid import Grid, lattice
 
 VERTICES_PER_CELL = 1.45
 """What marching cubes gives for each square of the grid's step in a smooth surface's area."""

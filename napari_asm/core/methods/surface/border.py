@@ -9,11 +9,11 @@ import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.imaging.prepared_volume import PreparedVolume
+from napari_asm.core.imaging.volume_grid import lattice
 from napari_asm.core.methods.surface.network import Layers
 from napari_asm.core.methods.surface.prior import Prior, scale_of
 from napari_asm.core.search.stage import State
 from napari_asm.core.shapes.meshes import neighbour_means, vertex_normals
-from napari_asm.core.volume_grid import lattice
 
 REACH = 5
 """The network tells for this many samples on either side of a vertex whether they are inside."""
@@ -96,7 +96,13 @@ class BorderDetector:
     spacings: tuple[float, ...]
 
     def find(
-        self, volume: PreparedVolume, surface: Surface, spacing: float, vertices: Array, normals: Array, frame: Array,
+        self,
+        volume: PreparedVolume,
+        surface: Surface,
+        spacing: float,
+        vertices: Array,
+        normals: Array,
+        frame: Array,
         some: Array | slice = slice(None),
     ) -> tuple[Array, Array]:
         """How far outward the border is from each of `some` vertices, and how unsure that is, in physical lengths."""
@@ -120,7 +126,11 @@ def evened(surface: Surface, vertices: Array, normals: Array) -> Array:
     """The vertices drawn toward their neighbours along the surface, and its sharpest creases eased."""
     to_middle = surface.means @ vertices - vertices
     height = (to_middle * normals).sum(axis=1)
-    return vertices + 0.4 * (to_middle - height[:, None] * normals) + FAIR * (height - surface.means @ height)[:, None] * normals
+    return (
+        vertices
+        + 0.4 * (to_middle - height[:, None] * normals)
+        + FAIR * (height - surface.means @ height)[:, None] * normals
+    )
 
 
 def joined(surfaces: tuple[Surface, ...], shape: Array, normals: Array, reach: float) -> Array:

@@ -4,7 +4,7 @@ import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.compiled import compiled
-from napari_asm.core.volume_grid import Grid, lattice
+from napari_asm.core.imaging.volume_grid import Grid, lattice
 
 CUBE = lattice(*[np.arange(-3, 4)] * 3)
 N_CELLS, N_CHANNELS = 27, 7

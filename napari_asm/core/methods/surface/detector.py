@@ -9,10 +9,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from napari_asm.core.arrays import Array
 from napari_asm.core.deformations import rotation_angles
 from napari_asm.core.imaging.prepared_volume import PreparedVolume
+from napari_asm.core.imaging.volume_grid import Grid, lattice
 from napari_asm.core.methods.shared.ridge import fit_ridge
 from napari_asm.core.methods.surface.prior import Prior, scale_of
 from napari_asm.core.methods.surface.training_views import TrainingView, distortions
-from napari_asm.core.volume_grid import Grid, lattice
 
 STEP = 0.3
 """The distance between samples, and between the places tried, as a share of the object's radius."""
@@ -134,5 +134,8 @@ def train_detector(prior: Prior, views: Sequence[TrainingView], rotations: Array
     cubes[:, IN_BALL] = weights.reshape(2, -1)
     grids = [Grid(cube.reshape((2 * HALF + 1,) * 3), np.full(3, -HALF), np.ones(3)) for cube in cubes]
     turned = [grid.patches(np.zeros((len(rotations), 3)), rotations.swapaxes(1, 2), BALL) for grid in grids]
-    low, high = np.floor(np.log(min(sizes)) / np.log(SCALE_STEP) - 0.1), np.ceil(np.log(max(sizes)) / np.log(SCALE_STEP) + 0.1)
+    low, high = (
+        np.floor(np.log(min(sizes)) / np.log(SCALE_STEP) - 0.1),
+        np.ceil(np.log(max(sizes)) / np.log(SCALE_STEP) + 0.1),
+    )
     return Detector(step, SCALE_STEP ** np.arange(low, high + 1), rotations, np.hstack(turned).T.copy())

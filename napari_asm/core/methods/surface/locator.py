@@ -44,7 +44,9 @@ class Verifier:
 
 def _cosines(features: Array, template: Array) -> Array:
     features = features - features.mean(axis=-1, keepdims=True)
-    return (features * template).sum(axis=-1) / (np.linalg.norm(features, axis=-1) * np.linalg.norm(template, axis=-1) + 1e-6)
+    return (features * template).sum(axis=-1) / (
+        np.linalg.norm(features, axis=-1) * np.linalg.norm(template, axis=-1) + 1e-6
+    )
 
 
 def train_verifier(

@@ -45,7 +45,9 @@ def train_layers(features: Array, labels: Array, n_steps: int, rng: np.random.Ge
     sizes = [(inputs + 1, outputs) for inputs, outputs in pairwise((len(mean), *HIDDEN, labels.shape[1]))]
     ends = np.cumsum([rows * cols for rows, cols in sizes])
     weights, gradient, momentum, power = np.zeros((4, ends[-1]), np.float32)
-    matrices, slopes = ([m.reshape(s) for m, s in zip(np.split(a, ends[:-1]), sizes, strict=True)] for a in (weights, gradient))
+    matrices, slopes = (
+        [m.reshape(s) for m, s in zip(np.split(a, ends[:-1]), sizes, strict=True)] for a in (weights, gradient)
+    )
     for matrix in matrices:
         matrix[:-1] = rng.standard_normal(matrix[:-1].shape) * 0.7 / np.sqrt(len(matrix))
     layers = Layers(tuple(matrices))

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from napari_asm.core.arrays import Array
 from napari_asm.core.deformations import squared_distances
 from napari_asm.core.imaging.prepared_image import transform
 from napari_asm.core.imaging.prepared_volume import PreparedVolume
@@ -44,7 +43,9 @@ class FollowPins:
         for number, surface in enumerate(self.surfaces):
             own = (indices >= surface.start) & (indices < surface.span.stop)
             if own.any() and not np.allclose(shape[indices[own]], places[own], 0, 1e-6 * self.prior.radius):
-                shape[surface.span] = self._follow(volume, number, shape[surface.span], indices[own] - surface.start, places[own], frame)
+                shape[surface.span] = self._follow(
+                    volume, number, shape[surface.span], indices[own] - surface.start, places[own], frame
+                )
         shape[indices] = places
         yield replace(state, shape=shape)
 

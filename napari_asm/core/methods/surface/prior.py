@@ -10,7 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from napari_asm.core.arrays import Array
-from napari_asm.core.deformations import farthest_points, gaussian_fields, nearest_rotation
+from napari_asm.core.deformations import farthest_points, gaussian_fields
+from napari_asm.core.stats.alignment import nearest_rotation
 
 MAX_MODES = 30
 AFFINE = 0.12
@@ -124,11 +125,15 @@ def mean_shape(shapes: Array) -> Array:
 def _fields_of(points: Array, radius: float, families: Sequence[tuple[float, int, float]]) -> Array:
     """Fields (m, n) that move, stretch and bend the points."""
     centres = points[farthest_points(points, families[-1][1])]
-    smooth = [size * radius * gaussian_fields(points, centres[:count], width * radius) for width, count, size in families]
+    smooth = [
+        size * radius * gaussian_fields(points, centres[:count], width * radius) for width, count, size in families
+    ]
     return np.vstack([np.full(len(points), AFFINE * radius), AFFINE * (points - points.mean(axis=0)).T, *smooth])
 
 
-def learn_prior(shapes: Array, mean: Array, radius: float, parts: Sequence[slice] = (), loose: Sequence[int] = ()) -> Prior:
+def learn_prior(
+    shapes: Array, mean: Array, radius: float, parts: Sequence[slice] = (), loose: Sequence[int] = ()
+) -> Prior:
     """The prior of shapes about their centred mean. Each of `parts` and each `loose` point may also move by itself."""
     frames, centres = pose_of(mean, shapes)
     offsets = ((shapes - centres) @ np.linalg.inv(frames) - mean).reshape(len(shapes), -1)

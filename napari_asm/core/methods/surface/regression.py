@@ -89,7 +89,10 @@ def _errors(prior: Prior, truth: Array, patches: Array, spacing: float, count: i
     mean = prior.mean[patches]
     to_mean = mean - truth
     pull = np.minimum(rng.uniform(0, 2, (count, 1, 1)) * spacing / (np.sqrt(3 * (to_mean**2).mean()) + 1e-30), 1)
-    posed = 0.55 * rng.standard_normal((count, 1, 3)) + mean @ (distortions(rng, (count,), 0.5, 0.3) - np.eye(3)) / prior.radius
+    posed = (
+        0.55 * rng.standard_normal((count, 1, 3))
+        + mean @ (distortions(rng, (count,), 0.5, 0.3) - np.eye(3)) / prior.radius
+    )
     return pull * to_mean + (prior.draw(count, rng, patches) + posed) * spacing * rng.uniform(0.2, 1.3, (count, 1, 1))
 
 

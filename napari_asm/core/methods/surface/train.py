@@ -10,6 +10,7 @@ from napari_asm.core.arrays import Array, present
 from napari_asm.core.deformations import farthest_points
 from napari_asm.core.imaging.prepared_image import transform
 from napari_asm.core.imaging.prepared_volume import PreparedVolume, prepare_volume
+from napari_asm.core.imaging.volume_grid import Grid
 from napari_asm.core.methods.surface.border import Border
 from napari_asm.core.methods.surface.confidence import Confidence
 from napari_asm.core.methods.surface.detector import rotations_to_try, train_detector
@@ -27,7 +28,6 @@ from napari_asm.core.shape_model import ShapeModel, build_shape_model
 from napari_asm.core.shapes.template import Template
 from napari_asm.core.shapes.voxels import voxelise
 from napari_asm.core.threads import map_threads
-from napari_asm.core.volume_grid import Grid
 
 MOST_VIEWS = 60
 COARSEST, LEVEL_RATIO = 0.22, 1.6
@@ -49,7 +49,9 @@ def _view(data: TrainingSet, prior: Prior, finest: float, number: int) -> Traini
     volume, masks = example.prepared(), []
     assert isinstance(volume, PreparedVolume)
     for part, span in data.template.regions:
-        voxels = (example.voxels or {}).get(part.name) or voxelise(example.shape[span], part.triangles, volume.input_shape)
+        voxels = (example.voxels or {}).get(part.name) or voxelise(
+            example.shape[span], part.triangles, volume.input_shape
+        )
         if not voxels.count or not present(example.shape[span]).all():
             masks.append(None)
             continue

@@ -6,6 +6,7 @@ import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.deformations import farthest_points, squared_distances
+from napari_asm.core.imaging.volume_grid import Grid, lattice
 from napari_asm.core.methods.surface.border import (
     OFFSETS,
     REACH,
@@ -21,7 +22,6 @@ from napari_asm.core.methods.surface.prior import Prior, learn_prior, mean_shape
 from napari_asm.core.methods.surface.training_views import TrainingView, distortions
 from napari_asm.core.shapes.meshes import vertex_normals
 from napari_asm.core.shapes.template import Template
-from napari_asm.core.volume_grid import Grid, lattice
 
 N_CODES, MOST_CODES = 32, 80
 """Stretches that the network tells apart, on one surface and on all."""

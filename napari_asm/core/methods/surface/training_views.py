@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.imaging.prepared_volume import PreparedVolume
-from napari_asm.core.volume_grid import Grid
+from napari_asm.core.imaging.volume_grid import Grid
 
 
 @dataclass(frozen=True, eq=False)
