@@ -16,9 +16,14 @@ HEADER_BYTES = 2**22
 
 def read_text_header(path: Path) -> bytes:
     """The lines of a MetaImage or NRRD file before its pixels."""
+    header = bytearray()
     with path.open("rb") as file:
-        start = file.read(HEADER_BYTES if path.suffix.lower() in (".mhd", ".nhdr") else 2**16)
-    return re.split(rb"\n\r?\n", start, maxsplit=1)[0] if start.startswith(b"NRRD") else start
+        while line := file.readline(HEADER_BYTES - len(header)):
+            header += line
+            is_last = line.startswith(b"ElementDataFile") and not re.search(rb"=\s*LIST", line)
+            if is_last or (header.startswith(b"NRRD") and not line.strip()):
+                break
+    return bytes(header)
 
 
 def data_files(path: Path) -> list[Path]:

@@ -11,7 +11,9 @@ from napari_asm.io.names import expand, image_stem, walk
 BACKENDS = {
     "pillow": (".png", ".jpg", ".jpeg", ".jpe", ".jfif", ".bmp", ".gif", ".webp"),
     "tiff": (".tif", ".tiff"),
-    "itk": (".nii", ".nii.gz", ".nrrd", ".nhdr", ".mha", ".mhd"),
+    "nifti": (".nii", ".nii.gz"),
+    "nrrd": (".nrrd", ".nhdr"),
+    "itk": (".mha", ".mhd"),
     "dicom": (".dcm", ".dicom", ".ima"),
 }
 IMAGE_SUFFIXES = tuple(suffix for suffixes in BACKENDS.values() for suffix in suffixes)
@@ -52,11 +54,13 @@ def discover_images(paths: PathLike | Sequence[PathLike]) -> Discovery:
             skipped |= {file: cause for file in files if (cause := unread_kind(file))}
             backends = {file: backend for file in files if (backend := backend_of(file)) and _is_wanted(file)}
             if dicom_files := [file for file in backends if backends[file] == "dicom"]:
-                from napari_asm.io.images.backends.dicom import open_series
+                from napari_asm.io.images.backends.dicom import sort_folder
 
-                if len(dicom_files) > 1 and open_series(folder, dicom_files):
-                    found += [folder, *(file for file in backends if backends[file] != "dicom")]
-                    continue
+                dicom = sort_folder(folder, dicom_files)
+                found += [folder] if dicom.series else []
+                skipped |= dicom.skipped
+                for file in set(dicom_files) - set(dicom.others):
+                    del backends[file]
             found += backends
     return Discovery(list(dict.fromkeys(found)), skipped)
 
@@ -68,9 +72,17 @@ def find_images(paths: PathLike | Sequence[PathLike]) -> list[Path]:
 
 def files_of(path: Path) -> list[Path]:
     """The files that an image's pixels come from: a series' slices, or a header and the data that it names."""
-    if path.is_dir():
-        return [file for file in next(walk(path), (path, []))[1] if backend_of(file) == "dicom"]
-    return [path, *data_files(path)]
+    if not path.is_dir():
+        return [path, *data_files(path)]
+    from napari_asm.io.images.backends.dicom import sort_folder
+
+    series = sort_folder(path, files := dicom_files_in(path)).series
+    return [path / name for name in series.plane_names] if series else files
+
+
+def dicom_files_in(folder: Path) -> list[Path]:
+    """The DICOM files that lie directly in a folder."""
+    return [file for file in next(walk(folder), (folder, []))[1] if backend_of(file) == "dicom"]
 
 
 def backend_of(path: Path) -> str | None:

@@ -1,1 +1,1 @@
-"""One reader per family of image files. Each has `open_image(path, indices)`; `io.images` chooses among them."""
+"""One module per family of image files. Each has `open_image(path, indices)`; `discovery` chooses among them."""
