@@ -6,8 +6,10 @@ from itertools import permutations
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from napari_asm.core.arrays import Array
+from napari_asm.core.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +30,22 @@ class Geometry:
     @classmethod
     def of_itk(cls, image: Any) -> "Geometry":
         """The geometry of the first three axes of a SimpleITK image or reader."""
-        matrix, n_axes = np.eye(4), image.GetDimension()
-        n = min(n_axes, 3)
-        matrix[:n, :n] = (np.reshape(image.GetDirection(), (n_axes, n_axes)) * image.GetSpacing())[:n, :n]
-        matrix[:n, 3] = image.GetOrigin()[:n]
+        n_axes = image.GetDimension()
+        steps = (np.reshape(image.GetDirection(), (n_axes, n_axes)) * image.GetSpacing()).T[:3, :3]
+        missing = 3 - len(steps)
+        return cls.of_steps(np.pad(steps, ((0, 0), (0, missing))), np.pad(image.GetOrigin()[:3], (0, missing)))
+
+    @classmethod
+    def of_steps(cls, steps: Array, origin: ArrayLike) -> "Geometry":
+        """The geometry with the (2 or 3, 3) steps along x, y and z. A missing step along z is the unit normal."""
+        matrix = np.eye(4)
+        matrix[:3, : len(steps)] = steps.T
+        matrix[:3, 3] = origin
+        normal = np.cross(matrix[:3, 0], matrix[:3, 1])
+        if not (np.isfinite(matrix).all() and normal.any()):
+            raise InputError("the position or the directions in its header are impossible")
+        if len(steps) < 3 or not matrix[:3, 2] @ normal:
+            matrix[:3, 2] = normal / np.linalg.norm(normal)
         return cls(matrix)
 
     @property

@@ -49,6 +49,10 @@ class ImageInfo:
         What the file holds that was not read.
     turn : Reorientation
         How the file's (slice, row, col) were rearranged, by its EXIF tag or by `sliced`; `source` is the info before.
+    orientation : int
+        The EXIF tag that was applied.
+    mark : str
+        The comment that `write_labels` left in the file.
     """
 
     shape: tuple[int, int]
@@ -75,7 +79,8 @@ class ImageInfo:
 
     def __post_init__(self) -> None:
         if len(self.axes) != len(self.stack_shape):
-            object.__setattr__(self, "axes", "Q" * len(self.stack_shape))
+            unnamed = "Q" * len(self.stack_shape)
+            object.__setattr__(self, "axes", unnamed[:-1] + "Z" if unnamed and self.placement else unnamed)
         if self.rgb:
             object.__setattr__(self, "n_channels", 3)
 
@@ -112,7 +117,7 @@ class ImageInfo:
     @property
     def is_volume(self) -> bool:
         """Whether the last axis of the stack runs through space, as far as the file says."""
-        return self.axes.endswith(("Z", "Q"))
+        return self.axes.endswith("Z" if self.placement else ("Z", "Q")) and self.stack_shape[-1] > 1
 
     @property
     def volume_shape(self) -> tuple[int, int, int]:
@@ -174,7 +179,10 @@ class ImageInfo:
         depth = size[0] if len(size) == 3 else self.slice_spacing and self.slice_spacing * old_scale / scale
         steps = [step * scale for step in (*([depth] if depth else []), *size[-2:])]
         placement = replace(self.geometry.with_spacing(steps), unit="mm")
-        return replace(self, pixel_size=tuple(size[-2:]), unit=unit, slice_spacing=depth, placement=placement)
+        axes = self.axes[:-1] + "Z" if self.is_volume else self.axes
+        return replace(
+            self, pixel_size=tuple(size[-2:]), unit=unit, slice_spacing=depth, placement=placement, axes=axes
+        )
 
     @property
     def slice_axis(self) -> int:
@@ -227,15 +235,22 @@ class ImageInfo:
 
     def to_stored(self, array: Array) -> Array:
         """The inverse of `from_stored`."""
-        axes = tuple(map(self.turn.axes.index, range(3)))
-        back = Reorientation(axes, tuple(self.turn.flips[axis] for axis in axes))
-        return array if self.source is None else _rearranged(array, self, back, self.source)
+        return array if self.source is None else _rearranged(array, self, _inverse(self.turn), self.source)
+
+    def stored(self) -> "ImageInfo":
+        """This info in the file's own order. Unlike `source`, it has any size that the user set."""
+        return replace(self.turned(_inverse(self.turn)), turn=UNTURNED, source=None)
 
     def points_from_stored(self, points: Array) -> Array:
         """(n, 2) points on a photograph as it is stored, on the photograph as viewers show it."""
         if self.source is None:
             return points
         return transform(np.linalg.inv(self.turn.to_source(self.source.volume_shape))[1:, 1:], points)
+
+
+def _inverse(turn: Reorientation) -> Reorientation:
+    axes = tuple(map(turn.axes.index, range(3)))
+    return Reorientation(axes, tuple(turn.flips[axis] for axis in axes))
 
 
 def _rearranged(array: Array, before: ImageInfo, turn: Reorientation, after: ImageInfo) -> Array:

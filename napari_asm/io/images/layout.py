@@ -71,7 +71,13 @@ def placed(info: ImageInfo, path: Path, geometry: Geometry, unit: str | None, or
         return info
     is_picture = not info.is_volume and unit == "mm" and width == height and not geometry.matrix[:3, 3].any()
     if is_picture and np.isclose(25.4 / width, PRINT_RESOLUTIONS, rtol=1e-5).any():
-        return replace(info, notes=(f"its spacing is a print resolution of {25.4 / width:.0f} DPI, and is not used",))
+        return replace(
+            info,
+            notes=(
+                *info.notes,
+                f"its spacing is a print resolution of {25.4 / width:.0f} DPI, and is not used",
+            ),
+        )
     size, unit = ((height, width), unit) if 1 in info.shape else calibration(height, width, unit)
     return replace(info, pixel_size=size, unit=unit, slice_spacing=depth)
 

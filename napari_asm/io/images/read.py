@@ -14,7 +14,15 @@ from napari_asm.core.arrays import Array, PixelSize
 from napari_asm.core.errors import InputError
 from napari_asm.core.limits import MAX_FILE_PIXELS, MAX_PLANE_PIXELS, MAX_PLANES
 from napari_asm.io.files import PathLike, explained
-from napari_asm.io.images.discovery import CONTACT_SHEET, IMAGE_SUFFIXES, backend_of, files_of, find_images, unread_kind  # noqa: F401
+from napari_asm.io.images.discovery import (  # noqa: F401
+    CONTACT_SHEET,
+    IMAGE_SUFFIXES,
+    backend_of,
+    dicom_files_in,
+    files_of,
+    find_images,
+    unread_kind,
+)
 from napari_asm.io.images.info import ImageInfo, Opened, Plane
 from napari_asm.io.names import image_stem  # noqa: F401
 
@@ -135,6 +143,8 @@ def read_image(path: PathLike, *, indices: bool = False) -> ImageFile:
     with decoding(Path(path)):
         info, load = _open(Path(path), indices)
         pixels = info.from_stored(load().reshape((info.source or info).array_shape))
+        if pixels.dtype.kind not in "buif":
+            raise InputError(f"its values are {pixels.dtype.name}; save their magnitude")
         return ImageFile(np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("=")), info)
 
 
@@ -186,7 +196,10 @@ def decoding(path: Path, what: str = "an image") -> Iterator[None]:
 def _open(path: Path, indices: bool) -> Opened:
     if cause := unread_kind(path):
         raise InputError(cause)
-    backend = "dicom" if path.is_dir() else backend_of(path) or "pillow"
-    info, load = importlib.import_module(f"napari_asm.io.images.backends.{backend}").open_image(path, indices)
+    name = "dicom" if path.is_dir() else backend_of(path) or "pillow"
+    backend = importlib.import_module(f"napari_asm.io.images.backends.{name}")
+    info, load = backend.open_series(path, dicom_files_in(path)) if path.is_dir() else backend.open_image(path, indices)
     check_size(info.shape, info.stack_shape, 1 if info.rgb else info.n_channels)
+    if info.is_volume and 1 in info.shape:  # a single sagittal or coronal slice
+        info = info.sliced(1 + info.shape.index(1))
     return info, load

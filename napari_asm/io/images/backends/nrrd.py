@@ -114,12 +114,12 @@ def write_image(path: Path, pixels: Array, info: ImageInfo) -> None:
     directions = np.eye(n_axes)
     directions[:3, :3] = geometry.matrix[:3, :3].T
     units = [geometry.unit] * 3 + [""] * (n_axes - 3)
-    header: dict[str, Any] = {"kinds": ["domain"] * n_axes}
-    if info.oriented or info.placement is not None:
-        header |= {"space": "left-posterior-superior"} if n_axes == 3 else {"space dimension": n_axes}
-        header["space directions"] = np.vstack([np.full((int(has_channels), n_axes), np.nan), directions])
-        header["space origin"] = np.pad(geometry.matrix[:3, 3], (0, n_axes - 3))
-        header |= {"space units": units} if geometry.unit != "mm" else {}
+    header: dict[str, Any] = {"space": "left-posterior-superior"} if n_axes == 3 else {"space dimension": n_axes}
+    header["kinds"] = ["domain"] * n_axes
+    header["space directions"] = np.vstack([np.full((int(has_channels), n_axes), np.nan), directions])
+    header["space origin"] = np.pad(geometry.matrix[:3, 3], (0, n_axes - 3))
+    if geometry.unit != "mm":
+        header["space units"] = units
     if has_channels:
         header["kinds"].insert(0, "RGB-color" if info.rgb else "vector")
     _write(path, pixels, header, info.mark)

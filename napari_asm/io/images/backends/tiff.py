@@ -21,6 +21,7 @@ from napari_asm.io.images.layout import Layout, as_shown, own_mark, without_alph
 COLOUR_SAMPLES = {PHOTOMETRIC.RGB: 3, PHOTOMETRIC.YCBCR: 3, PHOTOMETRIC.SEPARATED: 4}
 THUMBNAIL_SHARE = 0.25
 """A first page with at most this share of the largest page's pixels is a preview."""
+OWN_STEPS = "napari_asm_steps"
 Lengths = tuple[tuple[float, str | None], ...]
 """A step and its unit for each of x, y and z."""
 
@@ -136,7 +137,9 @@ def _decode_with_libtiff(content: io.BytesIO, page_numbers: list[int], first: An
 
 
 def _calibrated(info: ImageInfo, tiff: Any, numbers: list[int]) -> ImageInfo:
-    stated = _ome_lengths(tiff, numbers) if tiff.is_ome else {_imagej_lengths(tiff)} if tiff.is_imagej else set()
+    stated = {_imagej_lengths(tiff) if tiff.is_imagej else _own_lengths(tiff)}
+    if tiff.is_ome:
+        stated = _ome_lengths(tiff, numbers)
     if len(stated) > 1:
         return replace(info, notes=(*info.notes, "its series differ in pixel size, so none is used; save them apart"))
     if not stated or (unit := (lengths := stated.pop())[0][1]) in (None, "in"):  # inches are a print resolution
@@ -164,15 +167,23 @@ def _imagej_lengths(tiff: Any) -> Lengths:
     return tuple(zip(steps, units, strict=True))
 
 
+def _own_lengths(tiff: Any) -> Lengths:
+    stated = tiff.shaped_metadata[0] if tiff.shaped_metadata else {}
+    return tuple((float(step), canonical_unit(stated.get("unit"))) for step in stated.get(OWN_STEPS, (0, 0, 0)))
+
+
 def write_image(path: Path, pixels: Array, info: ImageInfo) -> None:
-    """Write pixels with the axes of `info`, and labels with its calibration too, as ImageJ reads it."""
-    axes = info.axes + ("YXS" if info.rgb else "YXC" if info.n_channels > 1 else "YX")
-    options: dict[str, Any] = {"metadata": {"axes": axes}}
-    if info.pixel_size and pixels.dtype in (np.uint8, np.uint16) and pixels.ndim <= 4 and info.n_channels == 1:
-        stated = {"axes": ("TZYX"[-pixels.ndim :] if info.is_volume else axes), "unit": info.unit}
-        stated |= {"spacing": info.slice_spacing} if info.slice_spacing else {}  # type: ignore[dict-item]
-        options = {"imagej": True, "resolution": [1 / size for size in info.pixel_size[::-1]], "metadata": stated}
+    """Write pixels with the axes and calibration of `info`, in ImageJ's way where that can hold them."""
+    size = info.pixel_size
+    stated: dict[str, Any] = {"axes": info.axes + ("YXS" if info.rgb else "CYX" if info.n_channels > 1 else "YX")}
+    options: dict[str, Any] = {"photometric": "rgb" if info.rgb else "minisblack", "software": info.mark or None}
+    is_simple = pixels.dtype in (np.uint8, np.uint16) and info.n_channels == 1 and 1 not in pixels.shape
+    if size and is_simple and len(info.frames_shape) < 2:
+        stated = {"axes": "T" * len(info.frames_shape) + ("ZYX" if info.is_volume else "YX"), "unit": info.unit}
+        stated |= {"spacing": info.slice_spacing} if info.slice_spacing else {}
+        options |= {"imagej": True, "resolution": (1 / size[1], 1 / size[0])}
+    elif size:
+        stated |= {OWN_STEPS: (size[1], size[0], info.slice_spacing or 0), "unit": info.unit}
     if info.n_channels > 1 and not info.rgb:
-        pixels, options = np.moveaxis(pixels, -1, -3), {"metadata": {"axes": info.axes + "CYX"}}
-    photometric = "rgb" if info.rgb else "minisblack"
-    tifffile.imwrite(path, pixels, photometric=photometric, compression="zlib", software=info.mark or None, **options)
+        pixels = np.moveaxis(pixels, -1, -3)
+    tifffile.imwrite(path, pixels, compression="zlib", compressionargs={"level": 1}, metadata=stated, **options)
