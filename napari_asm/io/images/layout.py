@@ -86,7 +86,7 @@ def as_shown(info: ImageInfo, orientation: object) -> ImageInfo:
     """The info of a photograph after its EXIF or TIFF orientation tag has turned it."""
     if not isinstance(orientation, int) or orientation not in EXIF_TURNS:
         return info
-    return replace(info.turned(EXIF_TURNS[orientation]), orientation=int(orientation))
+    return info.turned(EXIF_TURNS[orientation])
 
 
 def without_alpha(pixels: Array, is_mask: bool) -> Array:

@@ -321,7 +321,7 @@ class Project:
             before = record.cases
             record.cases = [replace(case, image=find(case.image)) for case in before]
             n_moved = sum(old.image != new.image for old, new in zip(before, record.cases, strict=True))
-            migrate(record, self.path)
+            migrate(record, self.path / INDEX)
         return n_moved
 
     def inside(self, folder: str, name: str) -> Path:
@@ -356,7 +356,7 @@ class Project:
         self._require_index()
         stamp = file_stamp(self.path / INDEX)
         record = read_record(self.path / INDEX, ProjectRecord)
-        migrate(record, self.path)
+        migrate(record, self.path / INDEX)
         return _Index(record, stamp)
 
     def _save_index(self, record: ProjectRecord) -> None:

@@ -135,3 +135,10 @@ def _ascii_copy(path: Path, with_pixels: bool = True) -> Iterator[Path]:
         else:
             shutil.copyfile(path, copy)
         yield copy
+
+
+read_header = _read_header
+
+
+def field(reader: Any, key: str) -> str:
+    return reader.GetMetaData(key).strip(" \0") if reader.HasMetaDataKey(key) else ""
