@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from napari_asm.core.arrays import Array, PixelSize
 from napari_asm.core.imaging.direction import to_standard
 from napari_asm.core.imaging.prepared_image import as_pixel_size
+from napari_asm.core.imaging.units import millimetres_in
 from napari_asm.core.shapes.named_measurement import ELLIPSE_AXES, EXTENTS, Measurement, locate
 from napari_asm.core.shapes.part import Part, centroid_size
 from napari_asm.core.shapes.template import Template
@@ -50,8 +51,8 @@ def to_physical(ndim: int, pixel_size: PixelSize | None, direction: str | None) 
 def size_reading(part: str | None, name: str, value: float, unit: str) -> Reading:
     """A length, area or volume in that power of `unit`. A volume comes in mL if the unit is a known length."""
     power = POWERS.get(name, 1)
-    if power == 3 and (centimetres := length_in(unit, "cm")):
-        return Reading(part, name, "ml", value * centimetres**3)
+    if power == 3 and (millimetres := millimetres_in(unit)):
+        return Reading(part, name, "ml", value * millimetres**3 / 1000)
     return Reading(part, name, unit if power == 1 else f"{unit}{power}", value)
 
 
@@ -175,11 +176,3 @@ def _ellipse_axes(part: Part, points: Array) -> Array:
     variances, directions = np.linalg.eigh(moments - np.outer(centre, centre))
     halves = (directions * np.sqrt((ndim + 2) * np.maximum(variances, 0))).T
     return origin + centre + np.stack([-halves, halves], axis=1)
-
-
-def physical(shape: Array, pixel_size: PixelSize | None) -> Array:
-    return shape * (pixel_size or 1.0)
-
-
-def length_in(unit: str, to: str) -> float | None:
-    return {"mm": 0.1, "cm": 1.0, "um": 1e-4, "µm": 1e-4}.get(unit)

@@ -34,13 +34,14 @@ def model_quality(space: ShapeSpace, folds: Sequence[Array], seed: int = 0, prog
     n_modes = min(space.model.n_modes, MOST_MODES)
     compactness = np.cumsum(space.model.variances[:n_modes]) / max(space.model.total_variance, 1e-300)
     errors = np.full((len(space.scores), n_modes), np.nan)
-    for number, held_out in enumerate(folds if len(folds) > 1 else ()):
+    for number, held_out in enumerate(folds if len(folds) > 1 and n_modes else ()):
         progress("Leaving cases out", number / len(folds))
-        errors[held_out] = _reconstruction_errors(space.coordinates, held_out, n_modes)
+        errors[held_out] = _reconstruction_errors(space.scores[..., None], held_out, n_modes)
     return Quality(compactness, errors.mean(axis=0), _specificity(space, n_modes, seed))
 
 
 def _reconstruction_errors(coordinates: Array, held_out: Array, n_modes: int) -> Array:
+    """The held-out shapes' distances from their reconstructions. Scores on all modes serve as their coordinates."""
     model = all_modes(np.delete(coordinates, held_out, axis=0))
     squares = np.pad(mode_scores(model, coordinates[held_out]) ** 2, ((0, 0), (0, n_modes)))[:, :n_modes]
     whole = ((coordinates[held_out] - model.mean) ** 2).sum(axis=(1, 2))

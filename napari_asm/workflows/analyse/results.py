@@ -1,7 +1,7 @@
 """The result of a shape analysis, and the tables made of it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
@@ -9,11 +9,13 @@ from napari_asm.core.arrays import Array
 from napari_asm.core.shape_model import ShapeModel
 from napari_asm.core.shapes.template import Template
 from napari_asm.core.stats.model_quality import Quality
+from napari_asm.core.stats.procrustes_anova import ShapeTest
 from napari_asm.core.stats.shape_space import ShapeSpace
 
 Row = dict[str, object]
 NO_GROUP = "(none)"
 VARIANCE_IN_TABLE = 0.99
+"""The modes past this share of the variance are mostly noise, and would bury the table in columns."""
 
 
 @dataclass(frozen=True)
@@ -26,9 +28,30 @@ class Suspect:
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    """The shapes of a project. `names`, `groups`, `facts`, `visible` and the space's arrays have one entry a case.
+    """The result of `analyse`.
 
-    `group_by` is the attribute that the groups come from, if any. `facts` holds each case's origin and measurements.
+    Attributes
+    ----------
+    template : Template
+        What the shapes are of.
+    names, groups : sequence of str
+        Each case's name and group.
+    group_by : str or None
+        The attribute that the groups come from.
+    facts : sequence of dict
+        Each case's origin and measurements.
+    visible : (n_cases, n_landmarks) bool array
+        Which landmarks were given, and are not estimates.
+    space : ShapeSpace
+        The (n_cases, n_landmarks, ndim) Procrustes `coordinates`, their model and the scores.
+    quality : Quality
+        Compactness, generalisation and specificity by the number of modes.
+    suspects : sequence of Suspect
+        The cases that look mislabelled.
+    tests : sequence of ShapeTest
+        A Procrustes ANOVA for the group, and one for size.
+    notes : sequence of str
+        What was left out, and why.
     """
 
     template: Template
@@ -40,14 +63,17 @@ class Analysis:
     space: ShapeSpace
     quality: Quality
     suspects: Sequence[Suspect]
+    tests: Sequence[ShapeTest]
+    notes: Sequence[str]
 
     @property
     def shape_model(self) -> ShapeModel:
+        """The mean shape and all modes, in Procrustes coordinates."""
         return self.space.model
 
     @property
     def scores(self) -> Array:
-        """(n_cases, n_modes)."""
+        """The (n_cases, n_modes) positions of the cases on the modes."""
         return self.space.scores
 
     @property
@@ -56,7 +82,17 @@ class Analysis:
         return self.shape_model.variances / max(self.shape_model.total_variance, 1e-300)
 
     def n_modes_for(self, share: float) -> int:
-        """How many modes explain that part of the variance."""
+        """Count the modes that explain a part of the variance.
+
+        Parameters
+        ----------
+        share : float
+            From 0 to 1.
+
+        Returns
+        -------
+        int
+        """
         return min(int(np.searchsorted(np.cumsum(self.shares), share)) + 1, self.shape_model.n_modes)
 
     def members(self) -> dict[str, list[int]]:
@@ -108,6 +144,10 @@ class Analysis:
                 "specificity": self.quality.specificity[mode],
             }
 
+    def test_rows(self) -> list[Row]:
+        """Per term, its Procrustes ANOVA."""
+        return [asdict(test) for test in self.tests]
+
     def summary(self) -> str:
         """A few lines for a person."""
         n_modes = self.n_modes_for(0.95)
@@ -116,8 +156,19 @@ class Analysis:
         if self.group_by:
             sizes = ", ".join(f"{group} ({len(cases)})" for group, cases in self.members().items())
             lines.append(f"By {self.group_by}: {sizes}.")
-        lines += [f"Check {suspect.case}: {suspect.reason}." for suspect in self.suspects]
-        return "\n".join(lines if self.suspects else [*lines, "No case looks mislabelled."])
+        lines += map(_described, self.tests if n_modes else ())
+        suspects = [f"Check {suspect.case}: {suspect.reason}." for suspect in self.suspects]
+        return "\n".join([*lines, *(suspects or ["No case looks mislabelled."]), *self.notes])
 
     def _coordinate_columns(self) -> list[str]:
-        return [f"{name}_{axis}" for name in self.template.landmark_names for axis in "xy"]
+        return [f"{name}_{axis}" for name in self.template.landmark_names for axis in "xyz"[: self.template.ndim]]
+
+
+def _described(test: ShapeTest) -> str:
+    term = test.term.replace("_", " ")
+    if np.isnan(test.p):
+        return (
+            f"Shape by {term}: cannot be tested, as it does not vary or there are too few subjects ({test.n_subjects})."
+        )
+    statistic = f"F({test.df}, {test.df_residual}) = {test.f:.2f}, p = {test.p:.3f}"
+    return f"Shape by {term}: {100 * test.r2:.1f} % of the variance, {statistic}, permuting {test.permuted}."

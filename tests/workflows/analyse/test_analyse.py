@@ -4,16 +4,20 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from matplotlib import rc_context
 from matplotlib.backend_bases import MouseEvent
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 import napari_asm as asm
 from napari_asm.cli import run
-from napari_asm.core.shapes.annotation import Annotation
-from napari_asm.io.project.case import Case, ImageRef
+from napari_asm.core.imaging.direction import reorientation
+from napari_asm.core.shapes.annotation import Annotation, Outline
+from napari_asm.io.project.case import Case
+from napari_asm.io.project.image_ref import ImageRef
 from napari_asm.io.project.store import create_project
 from napari_asm.workflows import figures
+from napari_asm.workflows.figures.shapes import deformation_grid
 from napari_asm.workflows.samples import bones
 
 TEMPLATE = asm.Template((asm.Part("wedge", "closed", 3, (0, 1, 2), ("a", "b", "c")),))
@@ -65,10 +69,12 @@ def test_the_command_writes_tables_and_figures_with_users_text_as_text(tmp_path,
     assert float(first["wedge/a_x"]) > float(first["wedge/b_x"]) and float(first["wedge/c_y"]) > float(
         first["wedge/b_y"]
     )
-    assert (
-        len(read(out / "shape_group_means.csv")) == 4
-        and len(list(out.glob("*.png"))) == len(list(out.glob("*.svg"))) == 4
-    )
+    assert len(read(out / "shape_group_means.csv")) == len(list(out.glob("*.png"))) == len(list(out.glob("*.svg"))) == 4
+    assert [row["term"] for row in read(out / "shape_tests.csv")] == ["sex", "log_centroid_size"]
+    edited = (out / "shape_measurements.csv").read_text().replace("\n", ",mine\n")
+    (out / "shape_measurements.csv").write_text(edited)
+    assert run(command) == 1 and "--overwrite" in capsys.readouterr().err
+    assert (out / "shape_measurements.csv").read_text() == edited
 
 
 def test_proposals_count_only_when_asked_and_missing_landmarks_are_not_passed_off_as_given(tmp_path):
@@ -99,7 +105,7 @@ def test_one_case_is_too_few_and_a_users_table_is_not_replaced(tmp_path):
     with pytest.raises(asm.InputError, match="needs two"):
         asm.analyse(wedges(tmp_path / "one", [3]))
     (tmp_path / "shape_modes.csv").write_text("mine")
-    with pytest.raises(asm.InputError, match="not from an analysis"):
+    with pytest.raises(asm.InputError, match="is your own"):
         asm.analyse(wedges(tmp_path / "p"), tmp_path)
     assert (tmp_path / "shape_modes.csv").read_text() == "mine"
 
@@ -127,3 +133,64 @@ def test_the_appearance_figure_shows_each_levels_mean_profile():
     levels = [stage for stage in model.stages if stage.name.startswith("Level")]
     for axes, level in zip(figures.appearance_figure(model, 5).axes, levels, strict=True):
         assert np.array_equal(axes.lines[0].get_ydata(), level.appearance.gaussians.mean[5])
+
+
+def test_a_draft_and_an_excluded_case_are_left_out_and_named(tmp_path):
+    project = wedges(tmp_path)
+    project.save_case(project.case("w0").annotated(Annotation({"wedge": Outline(np.ones((1, 2)))}), "draft"))
+    project.save_case(replace(project.case("w1"), status="excluded"))
+    analysis = asm.analyse(str(tmp_path), include_proposals=True)
+    assert analysis.names == ["w2", "w3", "w4", "w5"]
+    assert analysis.notes == ["Left out as unfinished: w0.", "Left out as excluded: w1."]
+
+
+def test_the_same_anatomy_gives_the_same_analysis_in_any_direction_and_unit(tmp_path):
+    plain, stored = wedges(tmp_path / "plain"), create_project(tmp_path / "stored", TEMPLATE)
+    units = [("mm", 1), ("um", 1e3), ("cm", 0.1)] * 2
+    for case, direction, (unit, scale) in zip(plain.cases(), ["PL", "PR", "AL", "LP", "RA", "RP"], units, strict=True):
+        turn = reorientation("PL", direction)
+        size = tuple(scale * step for step in turn.of_sizes(case.pixel_size))
+        outline = Annotation.from_shape(TEMPLATE, case.annotation.shape(TEMPLATE) @ turn.linear + 99)
+        stored.add_cases(
+            [replace(case, pixel_size=size, unit=unit, direction=direction).annotated(outline, "accepted")]
+        )
+    expected, found = asm.analyse(plain), asm.analyse(stored)
+    assert np.allclose(found.space.coordinates, expected.space.coordinates)
+    for rows in (asm.Analysis.rows, asm.Analysis.test_rows):
+        assert rows(found) == [pytest.approx(row) for row in rows(expected)]
+
+
+def test_size_is_not_tested_across_pixels_and_millimetres(tmp_path):
+    project = wedges(tmp_path)
+    project.describe_cases([replace(project.case("w0"), pixel_size=None, unit=None)])
+    analysis = asm.analyse(project)
+    assert [test.term for test in analysis.tests] == ["group"] and "Size is not tested" in analysis.summary()
+
+
+def test_subjects_count_once_whatever_their_letter_case(tmp_path):
+    project, subjects = wedges(tmp_path), ["P1", "p1", "P2", "P3", "p3 ", "P4"]
+    project.describe_cases(replace(case, subject=own) for case, own in zip(project.cases(), subjects, strict=True))
+    test = asm.analyse(project).tests[0]
+    assert (test.n_subjects, test.df_residual, test.permuted) == (4, 2, "subjects")
+    assert test.p == pytest.approx(1 / 3, abs=0.05)
+
+
+@pytest.mark.parametrize("ndim", [2, 3])
+def test_the_grid_passes_through_an_affine_change(ndim):
+    rng = np.random.default_rng(0)
+    mean, matrix, view = rng.normal(size=(9, ndim)), rng.normal(size=(ndim, ndim)), np.eye(ndim)[:, :2]
+    lines, moves = deformation_grid(mean, mean @ matrix, view)
+    assert len(lines) > 20 and np.allclose(np.vstack(moves), np.vstack(lines) @ matrix[:2, :2], atol=1e-6)
+
+
+def test_the_modes_have_numbers_and_a_grid_in_the_themes_colour(tmp_path):
+    with rc_context({"text.color": "#ff0000"}):
+        axes = figures.modes_figure(asm.analyse(wedges(tmp_path))).axes[0]
+    assert [(text.get_text(), text.get_color()) for text in axes.texts] == [(n, "#ff0000") for n in "123"]
+    assert axes.collections[0].get_color()[0, :3].tolist() == [1, 0, 0]
+
+
+def test_the_bland_altman_plot_has_the_bias_and_limits():
+    axes = figures.bland_altman_figure([1, 2, 3], [2, 4, 6], "$area").axes[0]
+    assert [line.get_ydata()[0] for line in axes.lines] == pytest.approx([3.96, 2, 0.04])
+    assert axes.collections[0].get_offsets().tolist() == [[1.5, 1], [3, 2], [4.5, 3]]

@@ -1,46 +1,41 @@
-"""Figures of shapes and models. Each draws into the figure that it is given, such as a dock's, or into a new one."""
+"""Plots of scores, of a shape model's quality, of a method's appearance model, and of two readers' values."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
+from numpy.typing import ArrayLike
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
 from napari_asm.core.search.model import Model
-from napari_asm.core.shapes.contours import path_of
-from napari_asm.core.shapes.template import Template
+from napari_asm.core.stats.agreement import bland_altman
 from napari_asm.workflows.analyse.results import Analysis
+from napari_asm.workflows.figures.parts import add_legend, blank, group_labels, mode_label
 
 MARKERS = "os^Dv"
-MOST_IN_LEGEND = 12
-DEVIATIONS = 2
-
-
-def modes_figure(analysis: Analysis, figure: Figure | None = None, *, n_modes: int = 4) -> Figure:
-    """The mean shape with each of the first modes two standard deviations either way."""
-    model, figure = analysis.shape_model, _blank(figure, 7, 7)
-    n_modes = min(n_modes, model.n_modes)
-    n_columns = int(np.ceil(np.sqrt(max(n_modes, 1))))
-    for mode in range(max(n_modes, 1)):
-        axes = figure.add_subplot(-(-max(n_modes, 1) // n_columns), n_columns, mode + 1)
-        lines, labels = [_draw_shape(axes, analysis.template, model.mean, "0.6")], ["mean"]
-        for sign, colour in ((-1, "C0"), (1, "C1")) if n_modes else ():
-            shape = model.mean + sign * DEVIATIONS * np.sqrt(model.variances[mode]) * model.modes[mode]
-            lines.append(_draw_shape(axes, analysis.template, shape, colour))
-            labels.append(f"{sign * DEVIATIONS:+} SD")
-        axes.set_title(_mode_label(analysis, mode), fontsize="medium")
-    _legend(figure, lines, labels)
-    return figure
+"""Groups differ in marker too, for print and for readers who do not see colours apart."""
 
 
 def scores_figure(analysis: Analysis, figure: Figure | None = None, *, modes: tuple[int, int] = (0, 1)) -> Figure:
-    """Each case's scores on two modes, counted from 0, by group, with suspects ringed. See `picked_case`."""
-    figure = _blank(figure, 6, 5)
+    """Plot each case's scores on two modes, by group, with the suspects ringed.
+
+    Parameters
+    ----------
+    analysis : Analysis
+        What `analyse` returned.
+    figure : matplotlib.figure.Figure, optional
+        One to clear and draw into.
+    modes : pair of int
+        The modes across and up, counted from 0.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+    """
+    figure = blank(figure, 6, 5)
     axes, members, dots = figure.subplots(), analysis.members(), []
     n_cases, n_modes = analysis.scores.shape
     across, up = (analysis.scores[:, mode] if mode < n_modes else np.zeros(n_cases) for mode in modes)
@@ -50,11 +45,12 @@ def scores_figure(analysis: Analysis, figure: Figure | None = None, *, modes: tu
         dots.append(axes.scatter(across[cases], up[cases], s=size, alpha=0.8, picker=_picker(analysis, cases), **style))
     ringed = np.flatnonzero(np.isin(analysis.names, [suspect.case for suspect in analysis.suspects]))
     rings = axes.scatter(across[ringed], up[ringed], s=4 * size, facecolors="none", edgecolors="C3")
-    axes.set(xlabel=_mode_label(analysis, modes[0]), ylabel=_mode_label(analysis, modes[1]))
+    axes.set(xlabel=mode_label(analysis, modes[0]), ylabel=mode_label(analysis, modes[1]))
     axes.set_aspect("equal", "datalim")
     axes.locator_params(nbins=5)
-    lines, labels = (dots, _group_labels(analysis)) if analysis.group_by else ([], [])
-    _legend(figure, *(([*lines, rings], [*labels, "looks mislabelled"]) if len(ringed) else (lines, labels)))
+    entries = dict(zip(dots, group_labels(analysis), strict=True)) if analysis.group_by else {}
+    entries |= {rings: "looks mislabelled"} if len(ringed) else {}
+    add_legend(figure, list(entries), list(entries.values()))
     return figure
 
 
@@ -63,18 +59,9 @@ def picked_case(event: Any) -> str | None:
     return getattr(event, "case", None)
 
 
-def group_means_figure(analysis: Analysis, figure: Figure | None = None) -> Figure:
-    """Each group's mean shape, without position, size and angle."""
-    figure = _blank(figure, 5, 5)
-    axes, means = figure.subplots(), analysis.group_means().values()
-    lines = [_draw_shape(axes, analysis.template, mean, f"C{number}") for number, mean in enumerate(means)]
-    _legend(figure, lines, _group_labels(analysis))
-    return figure
-
-
 def quality_figure(analysis: Analysis, figure: Figure | None = None) -> Figure:
     """Compactness, generalisation and specificity by the number of modes."""
-    figure, quality = _blank(figure, 6, 6), analysis.quality
+    figure, quality = blank(figure, 6, 6), analysis.quality
     share, error = figure.subplots(2, sharex=True)
     counts = np.arange(len(quality.compactness)) + 1
     lines = share.plot(counts, 100 * quality.compactness, "C0.-")
@@ -82,7 +69,7 @@ def quality_figure(analysis: Analysis, figure: Figure | None = None) -> Figure:
     share.set(ylabel="Variance explained (%)", ylim=(0, 102))
     error.set(xlabel="Modes", ylabel="Procrustes distance", ylim=(0, None))
     error.xaxis.set_major_locator(MaxNLocator(integer=True))
-    _legend(figure, lines, ["compactness", "generalisation", "specificity"])
+    add_legend(figure, lines, ["compactness", "generalisation", "specificity"])
     return figure
 
 
@@ -93,7 +80,7 @@ def appearance_figure(model: Model, landmark: str | int, figure: Figure | None =
     if not levels:
         raise InputError(f"method {model.method} has no profiles or selected features to show")
     learned = [level.learned(model.template, index) for level in levels]
-    figure = _blank(figure, 6 * len(learned[0]), 1.7 * len(levels))
+    figure = blank(figure, 6 * len(learned[0]), 1.7 * len(levels))
     grid = figure.subplots(len(levels), len(learned[0]), sharex=True, squeeze=False)
     for level, row, found in zip(levels, grid, learned, strict=True):
         for axes, one, direction in zip(row, found, [""] if len(row) == 1 else [", down", ", across"], strict=True):
@@ -109,49 +96,23 @@ def appearance_figure(model: Model, landmark: str | int, figure: Figure | None =
     return figure
 
 
-FIGURES: dict[str, Callable[..., Figure]] = {
-    "Scores": scores_figure,
-    "Modes": modes_figure,
-    "Group means": group_means_figure,
-    "Quality": quality_figure,
-}
-
-
-def _blank(figure: Figure | None, width: float, height: float) -> Figure:
-    figure = figure or Figure((width, height))
-    figure.clear()
-    figure.set_layout_engine("constrained")
+def bland_altman_figure(first: ArrayLike, second: ArrayLike, label: str, figure: Figure | None = None) -> Figure:
+    """Each pair's `second - first` against its mean, with the bias and the 95 % limits of agreement."""
+    figure, found = blank(figure, 5, 4), bland_altman(first, second)
+    axes = figure.subplots()
+    axes.scatter(np.add(first, second) / 2, np.subtract(second, first), s=20, color="C0", alpha=0.8, linewidths=0)
+    for name, value in {"+1.96 SD": found.upper_limit, "bias": found.bias, "-1.96 SD": found.lower_limit}.items():
+        if np.isfinite(value):
+            axes.axhline(value, color="C1", linewidth=1, linestyle="-" if name == "bias" else "--")
+            axes.text(1, value, f"{name} {value:.3g}", transform=axes.get_yaxis_transform(), ha="right", va="bottom")
+    axes.margins(y=0.12)
+    axes.set_title(label, fontsize="medium", parse_math=False)
+    axes.set(xlabel="Mean of the two", ylabel="Second minus first")
     return figure
 
 
-def _draw_shape(axes: Axes, template: Template, shape: Array, colour: str) -> Artist:
-    """The shape as on the image, with rows running down, and dots on its fixed landmarks."""
-    for part, span in template.spans("closed", "open"):
-        axes.plot(*path_of(shape[span], part.kind == "closed").T[::-1], color=colour, linewidth=1.2)
-    axes.set_aspect("equal")
-    axes.yaxis.set_inverted(True)
-    axes.set_axis_off()
-    return axes.plot(*shape[template.is_fixed].T[::-1], "o", color=colour, markersize=4)[0]
-
-
-def _mode_label(analysis: Analysis, mode: int) -> str:
-    return f"Mode {mode + 1} ({100 * analysis.shares[mode] if mode < len(analysis.shares) else 0:.0f} %)"
-
-
-def _group_labels(analysis: Analysis) -> list[str]:
-    return [f"{group[:30]} ({len(cases)})" for group, cases in analysis.members().items()]
-
-
-def _legend(figure: Figure, lines: Sequence[Artist], labels: Sequence[str]) -> None:
-    """Labels may be the user's text, so they are set afterwards, where `$` and a leading `_` mean nothing."""
-    if 0 < len(lines) <= MOST_IN_LEGEND:
-        legend = figure.legend(lines, ["x"] * len(lines), loc="outside lower center", ncols=3, frameon=False)
-        for text, label in zip(legend.get_texts(), labels, strict=True):
-            text.set(text=label, parse_math=False)
-
-
 def _picker(analysis: Analysis, cases: Sequence[int]) -> Callable[[Any, Any], tuple[bool, dict[str, Any]]]:
-    """Picks a group's dot only if it is the nearest of all, so that one click names one case."""
+    """A picker that takes a group's dot only if it is the nearest of all, so that one click names one case."""
 
     def pick(dots: Any, click: Any) -> tuple[bool, dict[str, Any]]:
         def distances(artist: Any) -> Array:

@@ -1,0 +1,60 @@
+"""Measuring cases so that their values can stand in one column."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from napari_asm.core.arrays import Array
+from napari_asm.core.imaging.units import MILLIMETRES, canonical_unit, convert_length
+from napari_asm.core.shapes.measurements import Reading, measure, measured, unit_name
+from napari_asm.core.shapes.template import Template
+from napari_asm.io.project.case import Case, CaseInfo
+from napari_asm.workflows.train import finished_shape
+
+AnyCase = TypeVar("AnyCase", bound=CaseInfo)
+
+
+def in_one_unit(cases: Sequence[AnyCase]) -> list[AnyCase]:
+    """The cases with their pixel sizes in the commonest of their units of length.
+
+    A case in pixels, or in a unit that is no true length, such as millimetres at the detector, stays as it is.
+    """
+    counts = Counter(case.unit for case in cases if case.pixel_size and canonical_unit(case.unit) in MILLIMETRES)
+    unit = max(counts, key=lambda name: (counts[name], name == "mm"), default=None)
+    return [
+        replace(case, pixel_size=tuple(convert_length(size, case.unit, unit) for size in case.pixel_size), unit=unit)
+        if case.pixel_size and case.unit in counts and case.unit != unit
+        else case
+        for case in cases
+    ]
+
+
+def units_of(cases: Sequence[CaseInfo]) -> list[str]:
+    """The units that the cases' lengths come in."""
+    return sorted({unit_name(case.pixel_size, case.unit) for case in cases})
+
+
+def measure_cases(template: Template, cases: Sequence[CaseInfo], shapes: Sequence[Array]) -> list[dict[str, float]]:
+    """Each case's shape measured, by column name, in one unit wherever that is possible."""
+    pairs = zip(in_one_unit(cases), shapes, strict=True)
+    return [measure(template, shape, case.pixel_size, case.unit, case.direction) for case, shape in pairs]
+
+
+def outlined_shape(template: Template, case: Case) -> Array | None:
+    """The landmarks that are to be measured: none for an empty, absent or excluded case, or an unfinished outline."""
+    return finished_shape(template, case.annotation) if case.status in ("accepted", "proposed", "draft") else None
+
+
+def readings_of(template: Template, case: Case) -> list[Reading]:
+    """The measurements of a case's `outlined_shape`, if it has one."""
+    shape = outlined_shape(template, case)
+    return [] if shape is None else measured(template, shape, case.pixel_size, case.unit, case.direction)
+
+
+def as_results_project(source):  # type: ignore  # noqa: ANN001, ANN201
+    from napari_asm.io.batch_folder import is_results
+    from napari_asm.io.project.store import Project, as_project
+    from napari_asm.workflows.segment.review import review_project
+
+    return review_project(source) if not isinstance(source, Project) and is_results(source) else as_project(source)
