@@ -3,7 +3,7 @@
 import glob
 import os
 import re
-from collections import Counter
+import unicodedata
 from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePath
 
@@ -38,13 +38,18 @@ def image_names(paths: Sequence[Path]) -> list[str]:
     return [unused_name(name, taken) for name in names]
 
 
+def name_key(name: str) -> str:
+    """What two names share if some file system would give them one file: it has no letter case, for a start."""
+    return "/".join(map(safe_name, unicodedata.normalize("NFC", name).casefold().split("/")))
+
+
 def unused_name(name: str, taken: set[str]) -> str:
-    """`name`, numbered if need be so that it is not among the casefolded names in `taken`, to which it is added."""
+    """`name`, numbered if need be so that it is not among the `name_key`s in `taken`, to which it is added."""
     candidate, number = name, 1
-    while candidate.casefold() in taken:
+    while name_key(candidate) in taken:
         number += 1
         candidate = f"{name} ({number})"
-    taken.add(candidate.casefold())
+    taken.add(name_key(candidate))
     return candidate
 
 
@@ -100,9 +105,8 @@ def walk(folder: Path, unreadable: dict[Path, str] | None = None) -> Iterator[tu
 
 
 def _clashes(names: Sequence[str]) -> list[list[int]]:
-    counts = Counter(name.casefold() for name in names)
+    """The indices of each group of names that have one key."""
     groups: dict[str, list[int]] = {}
     for index, name in enumerate(names):
-        if counts[name.casefold()] > 1:
-            groups.setdefault(name.casefold(), []).append(index)
-    return list(groups.values())
+        groups.setdefault(name_key(name), []).append(index)
+    return [group for group in groups.values() if len(group) > 1]

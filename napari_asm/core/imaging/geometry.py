@@ -59,6 +59,12 @@ class Geometry:
         return np.linalg.norm(self.matrix[:3, :3], axis=0)
 
     @property
+    def slice_distance(self) -> float:
+        """The distance between slices along their normal, which is less than the step where a gantry was tilted."""
+        normal = np.cross(self.matrix[:3, 0], self.matrix[:3, 1])
+        return abs(float(self.matrix[:3, 2] @ (normal / np.linalg.norm(normal))))
+
+    @property
     def direction(self) -> str:
         """The letter of the body's direction nearest to each of (slice, row, col), such as "SPL".
 

@@ -66,7 +66,8 @@ def placed(info: ImageInfo, path: Path, geometry: Geometry, unit: str | None, or
     A single picture with unit steps, or those of a print resolution, was converted from one that had no calibration.
     """
     info = replace(info, path=path, placement=geometry, oriented=oriented)
-    width, height, depth = geometry.spacing.tolist()
+    width, height, _ = geometry.spacing.tolist()
+    depth = geometry.slice_distance
     if unit is None or (geometry.is_default and unit == "mm" and min(info.volume_shape) == 1):
         return info
     is_picture = not info.is_volume and unit == "mm" and width == height and not geometry.matrix[:3, 3].any()

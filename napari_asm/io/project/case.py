@@ -212,7 +212,7 @@ class Case(CaseInfo):
 def new_cases(image: ImageRef, info: ImageInfo, name: str, taken: set[str], *, volumes: bool = False) -> list[Case]:
     """An empty case for each plane of `info`, or each volume, named apart from `taken`.
 
-    `taken` holds casefolded ids and image names (`Project.taken_names`), and gains the new ones. The cases of a stack
+    `taken` holds the keys of ids and image names (`Project.taken_names`), and gains the new ones. The cases of a stack
     are one subject.
     """
     if volumes:

@@ -16,6 +16,7 @@ from napari_asm.io.files import PathLike, Stamp, explained, file_stamp, locked, 
 from napari_asm.io.images.info import ImageInfo
 from napari_asm.io.images.read import ImageFile
 from napari_asm.io.images.write_labels import store_pixels
+from napari_asm.io.names import name_key
 from napari_asm.io.project.case import MAIN_OBSERVER, Case, CaseInfo, Summary, next_specimen
 from napari_asm.io.project.case_files import CaseFiles, inside
 from napari_asm.io.project.case_images import CaseImages, image_finder
@@ -104,8 +105,8 @@ class Project:
         return [MAIN_OBSERVER, *sorted(set().union(*self._files.summaries().values()) - {MAIN_OBSERVER})]
 
     def taken_names(self) -> set[str]:
-        """The casefolded ids and image names, which a new case must avoid."""
-        return {name.casefold() for case in self._index.record.cases for name in (case.id, case.image_name)}
+        """The `name_key`s of the ids and image names, which a new case must avoid."""
+        return {name_key(name) for case in self._index.record.cases for name in (case.id, case.image_name)}
 
     def reload(self) -> None:
         """Take up the template and cases that another window has saved. Costs nothing if there are none."""

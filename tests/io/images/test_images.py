@@ -13,7 +13,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from napari_asm.core.errors import InputError
-from napari_asm.io.images.read import files_of, find_images, read_image, read_info
+from napari_asm.io.images.discovery import files_of, find_images
+from napari_asm.io.images.read import read_image, read_info
 from napari_asm.io.images.write_labels import write_labels
 from napari_asm.io.project.store import create_project
 from tests.support.dicom_files import OBLIQUE, write_dicom, write_series

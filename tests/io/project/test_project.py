@@ -1,6 +1,7 @@
 import json
 import pickle
 import shutil
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -11,12 +12,17 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from napari_asm.core.errors import InputError
-from napari_asm.core.shapes.annotation import Annotation
+from napari_asm.core.imaging.geometry import Geometry
+from napari_asm.core.shapes.annotation import Annotation, Outline
 from napari_asm.core.shapes.pins import Pin
 from napari_asm.core.shapes.template import Part, Template
-from napari_asm.io.project import case_files
+from napari_asm.core.shapes.voxels import Voxels
+from napari_asm.io.files import write_atomic
+from napari_asm.io.images.info import ImageInfo
+from napari_asm.io.images.read import read_info
+from napari_asm.io.project import case_files, image_ref
 from napari_asm.io.project import store as project_module
-from napari_asm.io.project.case import Case
+from napari_asm.io.project.case import Case, new_cases
 from napari_asm.io.project.store import create_project, open_project
 
 TEMPLATE = Template((Part("wing", "points", 2),))
@@ -145,3 +151,97 @@ def test_a_newer_format_and_an_existing_project_are_refused(project):
 
 def test_a_project_goes_to_a_worker_as_its_path(project):
     assert pickle.loads(pickle.dumps(project)).case_ids == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("status", "annotation", "replaceable", "is_truth"),
+    [
+        ("empty", None, True, False),
+        ("empty", Annotation(), True, False),
+        ("proposed", Annotation.from_shape(TEMPLATE, np.ones((2, 2)), "proposal"), True, False),
+        ("proposed", Annotation.from_shape(TEMPLATE, np.ones((2, 2)), "proposal", pins=(Pin((1, 1)),)), False, False),
+        ("proposed", Annotation.from_shape(TEMPLATE, np.ones((2, 2)), "imported"), False, False),
+        ("draft", Annotation({"wing": Outline()}), False, False),
+        ("accepted", Annotation.from_shape(TEMPLATE, np.ones((2, 2)), "proposal"), False, False),
+        ("accepted", Annotation.from_shape(TEMPLATE, np.ones((2, 2)), "corrected"), False, True),
+        ("absent", None, False, False),
+        ("excluded", None, False, False),
+    ],
+)
+def test_one_rule_says_what_a_model_may_replace(project, status, annotation, replaceable, is_truth):
+    project.save_case(replace(project.case("a").annotated(annotation, status), note="seen"))
+    case = project.case("a")
+    assert (case.status, case.note, case.replaceable, case.is_truth) == (status, "seen", replaceable, is_truth)
+    assert project.summaries()["a"] == case.summary
+
+
+def test_a_second_reader_has_a_status_of_their_own(project):
+    case = marked(project.case("a"), 1)
+    project.save_case(case.annotated(case.annotation, "draft", "second"))
+    assert project.observers == ["main", "second"]
+    assert [project.summaries(name)["a"].status for name in project.observers] == ["accepted", "draft"]
+
+
+def test_specimens_are_added_removed_and_restored(project):
+    added = project.save_case(marked(project.add_specimen(project.case("b")), 4))
+    assert (added.specimen, added.plane, added.image_name) == (1, (1,), "b")
+    assert [case.id for case in project.cases_on_plane(added)] == ["b", added.id]
+    project.remove_cases([added.id])
+    assert project.case_ids == ["a", "b"] and len(list(project.path.glob("removed/*"))) == 1
+    project.add_cases([added])
+    assert value_of(project, added.id) == 4
+
+
+def test_a_renamed_part_keeps_its_outlines_and_pins(project):
+    annotation = Annotation.from_shape(TEMPLATE, np.eye(2), pins=(Pin((1, 0), "wing/1"), Pin((0, 1), 1)))
+    project.save_case(project.case("a").annotated(annotation, "accepted"))
+    project.rename_part("wing", "fin")
+    saved = open_project(project.path).case("a").annotation
+    assert list(saved.outlines) == ["fin"] and [pin.landmark for pin in saved.pins] == ["fin/1", 1]
+    assert_array_equal(saved.shape(project.template), np.eye(2))
+
+
+@pytest.mark.parametrize("placement", [None, Geometry(np.diag([-0.5, 0.25, 2, 1]))])
+def test_a_layer_becomes_a_volume_case_with_its_geometry_and_voxels(project, placement):
+    pixels = PIXELS.astype(np.float32)
+    given = ImageInfo((10, 10), (2,), False, (0.25, 0.5), "mm", placement=placement, axes="Z", slice_spacing=2.0)
+    image = project.store_image(pixels, "layer", info=given)
+    [case] = new_cases(image, read_info(image.absolute), "A", project.taken_names(), volumes=True)
+    assert (case.id, case.pixel_size, case.direction) == ("A (2)", (2, 0.25, 0.5), placement and "SPR")
+    outline = Outline(voxels=Voxels.of(PIXELS % 7 == 3), sections=(np.eye(3),))
+    project.add_cases([case.annotated(Annotation({"organ": outline}), "draft")])
+    saved = open_project(project.path).case(case.id)
+    assert saved.info == case.info and saved.annotation.outlines["organ"].voxels == outline.voxels
+    assert_array_equal(saved.annotation.outlines["organ"].sections, [np.eye(3)])
+    assert_array_equal(project.load_plane(saved), pixels)
+
+
+def test_a_large_image_is_hashed_again_only_after_it_was_written(project, monkeypatch):
+    monkeypatch.setattr(image_ref, "ALWAYS_HASHED_BYTES", 0)
+    project.describe_cases([replace(case := project.case("a"), image=project.image_ref(case.image.absolute))])
+    hashed, real = [], image_ref.hash_files
+    monkeypatch.setattr(image_ref, "hash_files", lambda files: hashed.append(files) or real(files))
+    again = open_project(project.path)
+    path = again.image_path(again.case("a"))
+    assert not hashed
+    write_atomic(path, path.read_bytes()[:-1] + b"?")
+    with pytest.raises(InputError, match="has changed"):
+        again.load_plane(again.case("a"))
+
+
+def test_saving_goes_on_while_another_thread_reads(project):
+    case, done = project.save_case(marked(project.case("a"), 0)), threading.Event()
+
+    def read():
+        while not done.wait(0.001):
+            assert value_of(project) >= 0
+
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(read)
+        try:
+            for value in range(40):
+                case = project.save_case(marked(case, value))
+        finally:
+            done.set()
+        reading.result()
+    assert value_of(project) == 39

@@ -158,7 +158,7 @@ def _stacked(header: Header, frames: Sequence[Frame]) -> tuple[ImageInfo, list[F
         axes=axes,
         placement=geometry,
         oriented=bool(frames[0].cosines),
-        slice_spacing=float(extent @ normal) / (len(places) - 1) if len(places) > 1 else None,
+        slice_spacing=geometry.slice_distance if len(places) > 1 else None,
         frame_numbers=tuple(ranks[frame] for frame in ordered),
     )
     return info, ordered
