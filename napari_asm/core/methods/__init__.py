@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from pkgutil import resolve_name
 from typing import Any
@@ -32,25 +33,32 @@ class Settings(BaseModel):
 class Method:
     """Where to find a method's settings class and its training function, which are imported only when needed.
 
-    Unless it is `whole`, its stages are given the cascade's locator (on request), pins and confidence.
+    Unless it is `whole`, its stages are given the cascade's locator (on request), pins and confidence. An adapter
+    runs the training function itself, to learn from channels and unlabelled images too.
     """
 
     settings_name: str
     trainer_name: str
     whole: bool = False
     ndim: int = 2
+    adapter_name: str = ""
 
     @property
     def settings(self) -> type[Settings]:
-        return resolve_name(f"napari_asm.core.{self.settings_name}")
+        return _resolve(self.settings_name)
 
     @property
     def trainer(self) -> Callable[[TrainingSet, Any, Progress], tuple[ShapeModel, tuple[Stage, ...]]]:
-        return resolve_name(f"napari_asm.core.{self.trainer_name}")
+        return _resolve(self.trainer_name)
 
 
 METHODS = {
-    "cascade": Method("methods.cascade.settings:CascadeSettings", "methods.cascade.train:train_cascade", whole=True),
+    "cascade": Method(
+        "methods.cascade.settings:CascadeSettings",
+        "methods.cascade.train:train_cascade",
+        whole=True,
+        adapter_name="methods.cascade.adapt:train_adapted",
+    ),
     "optimal-features": Method(
         "methods.classic.settings:OptimalFeatureSettings", "methods.classic.train:train_optimal_features"
     ),
@@ -86,22 +94,32 @@ def train_model(
     on_model: Callable[[Model], object] | None = None,
 ) -> Model:
     """Train `method` on `data`. `on_model` is given a first model, before any learning from unlabelled images."""
-    from napari_asm.core.methods.wrap_method import train_wrapped
-
     method = VOLUME_METHOD if method == DEFAULT_METHOD and data.ndim == 3 else method
     checked = make_settings(method, settings or {})
     if METHODS[method].ndim != data.ndim:
         raise InputError(f"method {method} is for {METHODS[method].ndim}-D shapes, and these are {data.ndim}-D")
-    trainer = METHODS[method].trainer
+    values, several = checked.model_dump(mode="json"), any(example.siblings for example in data.examples)
+
+    def assemble(shape_model: ShapeModel, stages: tuple[Stage, ...], **learned: Any) -> Model:
+        return Model(
+            data.template, shape_model, stages, method, values, len(data), data.direction, True, several, **learned
+        )
+
+    chosen, announce = METHODS[method], on_model or (lambda model: None)
     import_module("scipy.linalg")  # now, so that its copy of BLAS is limited too
     with serial_blas:
-        if METHODS[method].whole:
-            shape_model, stages = trainer(data, checked, progress)
+        if chosen.adapter_name:
+            model = _resolve(chosen.adapter_name)(data, checked, assemble, progress, announce)
         else:
-            shape_model, stages = train_wrapped(trainer, data, checked, progress)
+            train = (
+                chosen.trainer
+                if chosen.whole
+                else partial(_resolve("methods.wrap_method:train_wrapped"), chosen.trainer)
+            )
+            announce(model := assemble(*train(data, checked, progress)))
     progress("Trained", 1.0)
-    values, several = checked.model_dump(mode="json"), any(example.siblings for example in data.examples)
-    model = Model(data.template, shape_model, stages, method, values, len(data), data.direction, several=several)
-    if on_model:
-        on_model(model)
     return model
+
+
+def _resolve(name: str) -> Any:
+    return resolve_name(f"napari_asm.core.{name}")

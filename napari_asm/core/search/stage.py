@@ -49,21 +49,13 @@ Start = Click | Box | Pose | Array
 
 
 @dataclass(frozen=True, eq=False)
-class BorderEvidence:
-    """For each landmark: how unsure the border's place is, in samples, and the log-odds that it lies on a border."""
-
-    doubts: Array
-    log_odds: Array
-
-
-@dataclass(frozen=True, eq=False)
 class State:
     """What one stage hands to the next. Coordinates are those of `image`, which a stage may swap for a view of it.
 
     `source` stays the whole prepared image. `start` is what the user gave, already applied to `shape`. `pins` are
     in the input's pixels. If `refitting`, `shape` is a finished fit that only needs to follow its pins.
     `targets` (n, 2), `lines` (n, 2 ends, 2) and `blur` (a sigma) describe the last move, for display. `box` is the
-    two corners of a start box, in the input's pixels. `border` is what the last border search saw.
+    two corners of a start box, in the input's pixels. `doubts` is how unsure the border search was of each landmark.
     """
 
     template: Template
@@ -80,8 +72,10 @@ class State:
     confidence: float = 0.0
     errors: Array | None = None
     reasons: tuple[str, ...] = ()
+    objections: tuple[str, ...] = ()
+    """Reasons for review that an earlier stage found, for the one that judges the fit."""
     box: Array | None = None
-    border: BorderEvidence | None = None
+    doubts: Array | None = None
     presence: float = 1.0
     """From 0 to 1: whether the object is there at all, however well it was outlined."""
 

@@ -46,3 +46,13 @@ def place_start(template: Template, mean: Array, image: PreparedImage, start: St
     if not isinstance(start, np.ndarray) and outside.any():
         raise InputError("start: it lies wholly outside the image")
     return shape
+
+
+def into_box(shapes: Array, box: Array, slack: float) -> Array:
+    """(..., n, ndim) shapes squeezed along each axis until they leave the (2, ndim) box by at most `slack` of it."""
+    rim = slack * np.ptp(box, axis=0).max() + 0.05 * np.ptp(box, axis=0)
+    low, high = shapes.min(axis=-2, keepdims=True), shapes.max(axis=-2, keepdims=True)
+    new_low = np.clip(low, box[0] - rim, box.mean(axis=0))
+    new_high = np.clip(high, box.mean(axis=0), box[1] + rim)
+    squeezed = new_low + (shapes - low) * (new_high - new_low) / np.maximum(high - low, 1e-9)
+    return np.where((low < box[0] - rim) | (high > box[1] + rim), squeezed, shapes)

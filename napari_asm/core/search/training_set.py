@@ -1,10 +1,11 @@
 """What a method learns from."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +17,8 @@ from napari_asm.core.imaging.prepared_image import PreparedImage, prepare, squar
 from napari_asm.core.imaging.prepared_volume import prepare_volume
 from napari_asm.core.shapes.template import Template
 from napari_asm.core.stats.imputation import complete_shapes
+
+T = TypeVar("T")
 
 
 def prepare_for(
@@ -41,6 +44,19 @@ class Unlabelled:
             return prepare_for(ndim, loaded, self.pixel_size, self.direction)
         except InputError as error:
             raise error.about(self.name) from None
+
+
+def readable(images: Iterable[Unlabelled]) -> Iterator[PreparedImage]:
+    """The planes that can be read and are not blank. Training can do without the others; fitting names them."""
+    for image in images:
+        with suppress(InputError):
+            if not (prepared := image.prepared()).is_flat:
+                yield prepared
+
+
+def evenly(items: Sequence[T], count: int) -> list[T]:
+    """At most `count` of the items, spread over all of them."""
+    return [items[n] for n in np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(int)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +106,8 @@ class TrainingSet:
     examples: Sequence[Example]
     unlabelled: Sequence[Unlabelled] = ()
     absent: Sequence[Unlabelled] = ()
+    n_fitted: int = 0
+    """How many of the examples, at the end, are a model's own fits of unlabelled images."""
 
     def __post_init__(self) -> None:
         if not self.examples:

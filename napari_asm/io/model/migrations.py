@@ -6,9 +6,33 @@ from typing import Any
 Header = dict[str, Any]
 
 
-def _from_format_1(model: Header) -> None:
-    """Those models saw images as they were stored, and without their colour."""
-    model["fields"] |= {"reorients": False, "channels": []}
+_FORMAT_1_FIELDS: dict[str, Header] = {
+    "model": {"reorients": False, "channels": []},
+    "verifier": {"spacing": 0.07},
+    "locator": {"habits": None},
+    "regression": {"iterations": 2},
+    "border": {"iterations": 3},
+    "judge": {
+        "weights": [-7.9, 8.1, 3.8, -4.3, -2.4, -2.7, 0, 0, 0, 0, 0, 0],
+        "error_weights": [[0.14, -1.3, 1, 0, 0, 0, 0, 0]] * 2,
+        "border": None,
+        "usual_support": 1.0,
+        "hand": None,
+        "overhang": 1.0,
+        "n_examples": 1,
+    },
+}
+"""What format 1 left to constants. Its models also saw images as they were stored, and without their colour."""
+
+
+def _from_format_1(node: Any) -> None:
+    if isinstance(node, dict) and "type" in node:
+        for child in node["fields"].values():
+            _from_format_1(child)
+        node["fields"] |= _FORMAT_1_FIELDS.get(node["type"], {})
+    elif isinstance(node, list):
+        for child in node:
+            _from_format_1(child)
 
 
 MIGRATIONS: dict[int, Callable[[Header], None]] = {1: _from_format_1}

@@ -28,5 +28,8 @@ STORED_TYPES = {
     "regression": "methods.cascade.stages:Regression",
     "border": "methods.cascade.stages:Border",
     "follow-pins": "methods.pins.stage:FollowPins",
-    "judge": "methods.confidence:Confidence",
+    "judge": "methods.confidence.stage:Confidence",
+    "habits": "methods.locate.habits:Habits",
+    "contest": "methods.cascade.stages:Contest",
+    "tidy": "methods.cascade.tidy:Tidy",
 }

@@ -5,31 +5,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from napari_asm.core.arrays import from_complex, to_complex
+from napari_asm.core.arrays import Array, from_complex, to_complex
 from napari_asm.core.imaging.prepared_image import transform
+from napari_asm.core.methods.locate.verifier import Verifier
 from napari_asm.core.methods.pins.constraints import holds_of
 from napari_asm.core.methods.pins.deform import bent
-from napari_asm.core.methods.shared.border import REACH, BorderDetector
+from napari_asm.core.methods.shared.border import BORDER_SLACK, REACH, BorderDetector
+from napari_asm.core.methods.shared.descriptors import Scene
 from napari_asm.core.methods.shared.inside_map import InsideMap, scene_of
-from napari_asm.core.methods.shared.object_frame import MIRROR, ObjectFrame
+from napari_asm.core.methods.shared.object_frame import ObjectFrame, focused
 from napari_asm.core.methods.shared.prior import ShapePrior
 from napari_asm.core.methods.shared.regressor import Regressor
 from napari_asm.core.search.stage import State
+from napari_asm.core.search.training_set import evenly
 from napari_asm.core.shape_model import ShapeModel
 
-N_TRIES = 3
-ITERATIONS = 2
-BORDER_ITERATIONS = 3
-SLACK = 4.0
-
-
-def focused(state: State, frame: ObjectFrame) -> State:
-    """The state on a fresh view of the source, in which the object lies as in `frame`."""
-    to_source = state.source.from_input @ state.image.to_input
-    shape = transform(to_source, state.shape)
-    flip = MIRROR if frame.sees_mirrored(to_complex(shape), np.linalg.det(to_source) < 0) else np.eye(3)
-    matrix = flip @ frame.matrix(to_complex(transform(flip, shape)), state.source)
-    return replace(state, image=state.source.view(matrix, frame.size), shape=transform(np.linalg.inv(matrix), shape))
+N_TRIES, RING = 3, 0.7
+"""The places that a regression step averages over, and their distance from the shape in sample spacings."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +47,7 @@ class Regression:
     prior: ShapePrior
     inside: InsideMap | None
     regressor: Regressor
+    iterations: int
 
     @property
     def name(self) -> str:
@@ -68,9 +61,9 @@ class Regression:
             return
         scene, shape = scene_of(state.image, self.inside), to_complex(state.shape)
         step = self.regressor.spacing * self.prior.radius
-        for iteration in range(ITERATIONS):
-            ring = np.exp(2j * np.pi * (np.arange(N_TRIES) + iteration / ITERATIONS) / N_TRIES)[:, None]
-            targets = self.regressor.move(scene, self.prior, shape + 0.7 * step * ring).mean(axis=0)
+        for iteration in range(1 if state.pins else self.iterations):
+            ring = np.exp(2j * np.pi * (np.arange(N_TRIES) + iteration / self.iterations) / N_TRIES)[:, None]
+            targets = self.regressor.move(scene, self.prior, shape + RING * step * ring).mean(axis=0)
             lines = from_complex(np.stack([shape, targets], axis=1))
             shape = self.regressor.smoothed(self.prior, targets)
             if state.pins:
@@ -85,6 +78,7 @@ class Border:
     prior: ShapePrior
     inside: InsideMap | None
     detector: BorderDetector
+    iterations: int
 
     @property
     def name(self) -> str:
@@ -95,9 +89,60 @@ class Border:
             return
         scene, home = scene_of(state.image, self.inside), to_complex(state.shape)
         shape = home
-        for _ in range(BORDER_ITERATIONS):
+        for _ in range(1 if state.pins else self.iterations):
             before = shape
-            shape, targets, steps, doubts = self.detector.refine(state.template, scene, self.prior, shape, home, SLACK)
+            shape, targets, steps, doubts = self.detector.refine(
+                state.template, scene, self.prior, shape, home, BORDER_SLACK
+            )
             lines = from_complex(before[:, None] + steps[:, None] * np.array([-REACH, REACH]))
-            yield replace(state, shape=from_complex(shape), targets=from_complex(targets), lines=lines)
-        state.image.cached("doubts", lambda: doubts)
+            yield replace(state, shape=from_complex(shape), targets=from_complex(targets), lines=lines, doubts=doubts)
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """Carries many placements through the fine levels, and keeps the one that the border bears out best.
+
+    Among look-alike parts a fit can settle one part off, and only fine detail tells that from the right one.
+    `starts` are (n_starts, n) complex shapes about the prior's mean.
+    """
+
+    prior: ShapePrior
+    inside: InsideMap | None
+    levels: tuple[Regressor, ...]
+    border: BorderDetector
+    verifier: Verifier
+    starts: Array
+
+    @property
+    def name(self) -> str:
+        return "Comparing placements"
+
+    def run(self, state: State) -> Iterator[State]:
+        if state.refitting or state.pins:
+            return
+        scene, own = scene_of(state.image, self.inside), to_complex(state.shape)
+        factor, shift = self.prior.pose(own)
+        shapes = np.vstack([own, factor * self.starts + shift])
+        for count in (len(shapes) // 6, 1):
+            shapes = self._best(state, scene, shapes, count)
+            yield replace(state, shape=from_complex(shapes[0]))
+            nudges = 0.5 * factor * (self.starts - self.prior.complex_mean)[: 4 * len(shapes)]
+            shapes = np.vstack([shapes, np.resize(shapes, nudges.shape) + nudges])
+
+    def _best(self, state: State, scene: Scene, shapes: Array, count: int) -> Array:
+        for level in self.levels:
+            for _ in range(2):
+                shapes = level.improve(scene, self.prior, shapes)
+        landmarks = evenly(np.flatnonzero(state.template.on_contour), 120)
+        support = [
+            self.border.support(state.template, scene, self.prior, z, np.array(landmarks)).mean() for z in shapes
+        ]
+        pull = self.levels[-1].pull(scene, self.prior, shapes)[0]
+        strain = self.prior.strain(shapes)
+        terms = np.array([support, pull, self.verifier.score(scene, self.prior, shapes), -np.log(strain + 10)])
+        LOG.append((shapes, terms, state.image))
+        return shapes[np.argsort(-(CW @ terms))[:count]]
+
+
+LOG = []
+CW = np.array([25, 15, 2, 1.5])

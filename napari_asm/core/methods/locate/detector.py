@@ -1,5 +1,9 @@
-"""A linear window over cells of gradient directions, slid over an image at several sizes and angles."""
+"""A linear window over cells of gradient directions, slid over an image at several sizes and angles.
 
+This is a HOG detector with one round of hard-negative mining, fitted by ridge regression.
+"""
+
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -13,11 +17,17 @@ from napari_asm.core.methods.shared.prior import ShapePrior
 from napari_asm.core.methods.shared.regressor import LabelledView, complex_noise
 from napari_asm.core.methods.shared.ridge import fit_ridge
 
-CELL = 4
-CELLS_PER_RADIUS = 3.0
-MARGIN = 0.5
+CELL, CELLS_PER_RADIUS = 4, 3.0
+"""Gradients along a cell's side, and cells to the radius: coarse enough for one window to suit every shape."""
+CONTEXT = 0.5
+"""What the window shows around the object, in radii."""
 SIZE_STEP = 1.25
-STRENGTH = 3.0
+"""The ratio of neighbouring sizes. The regression levels make up the difference."""
+WINDOW_PENALTY = 3.0
+N_WINDOWS = 300
+"""Right windows that it learns from. It gets twice as many random ones, and as many again that fooled it."""
+MAX_ASPECT = 3.0
+"""A longer image is scanned in pieces, since the box around a turned strip grows with the square of its length."""
 
 
 def cell_features(scene: Scene, centre: complex, step: complex, size: tuple[int, int]) -> Array:
@@ -35,7 +45,7 @@ def cell_features(scene: Scene, centre: complex, step: complex, size: tuple[int,
 
 @dataclass(frozen=True, eq=False)
 class Detector:
-    """`window` is (rows, cols, n_channels), centred on the object's centroid."""
+    """A linear classifier of windows. `window` is (rows, cols, n_channels), centred on the object's centroid."""
 
     window: Array
     bias: float
@@ -47,62 +57,75 @@ class Detector:
 
         A complex radius also turns the object.
         """
-        found = []
-        middle, extent = complex(scene.shape[0] - 1, scene.shape[1] - 1) / 2, complex(*scene.shape)
+        found, whole = [], complex(*scene.shape)
         for radius in radii:
             step = radius / CELLS_PER_RADIUS
-            corners = np.array([extent, extent.conjugate()]) / step
-            # Centres come no nearer to the image's edge than half a radius.
-            rows, cols = (
-                max(int(np.abs(side).max() - CELLS_PER_RADIUS), 1) + 1 for side in (corners.real, corners.imag)
-            )
-            size = rows + self.window.shape[0] - 1, cols + self.window.shape[1] - 1
-            scores = np.empty((rows, cols), np.float32)
-            correlate(cell_features(scene, middle, step, size), self.window, scores)
-            row, col = np.nonzero(scores == cv2.dilate(scores, None))
-            centres = middle + step * (row - (rows - 1) / 2 + 1j * (col - (cols - 1) / 2))
-            inside = (np.abs((centres - middle).real) < middle.real) & (np.abs((centres - middle).imag) < middle.imag)
-            if near is not None:
-                inside &= np.abs(centres - near) < 1.4 * abs(radius)
-            found.append((scores[row, col] + self.bias - 10 * ~inside, centres, np.full(len(centres), radius)))
+            for middle, extent in _pieces(whole, 8 * abs(radius)):
+                scores, centres = self._peaks(scene, middle, extent, step)
+                offsets = centres - whole / 2
+                inside = (np.abs(offsets.real) < whole.real / 2) & (np.abs(offsets.imag) < whole.imag / 2)
+                if near is not None:
+                    inside &= np.abs(centres - near) < 1.4 * abs(radius)
+                found.append((scores + self.bias - 10 * ~inside, centres, np.full(len(centres), radius)))
         scores, centres, sizes = (np.concatenate(values) for values in zip(*found, strict=True))
         best = np.argsort(-scores, kind="stable")[:count]
         return scores[best], centres[best], sizes[best]
+
+    def _peaks(self, scene: Scene, middle: complex, extent: complex, step: complex) -> tuple[Array, Array]:
+        """The scores and centres of the local maxima, no nearer to the edge of `extent` than half a radius."""
+        first, second = extent / step, extent.conjugate() / step
+        sides = max(abs(first.real), abs(second.real)), max(abs(first.imag), abs(second.imag))
+        rows, cols = (max(int(side - CELLS_PER_RADIUS), 1) + 1 for side in sides)
+        size = rows + self.window.shape[0] - 1, cols + self.window.shape[1] - 1
+        scores = np.empty((rows, cols), np.float32)
+        correlate(cell_features(scene, middle, step, size), self.window, scores)
+        row, col = np.nonzero(scores == cv2.dilate(scores, None))
+        return scores[row, col], middle + step * (row - (rows - 1) / 2 + 1j * (col - (cols - 1) / 2))
+
+
+def _pieces(extent: complex, shortest: float) -> list[tuple[complex, complex]]:
+    """The middles and extents of overlapping pieces of a scene, none longer than `MAX_ASPECT` widths or `shortest`."""
+    length, way = max(extent.real, extent.imag), 1 if extent.real > extent.imag else 1j
+    count = math.ceil(length / max(MAX_ASPECT * min(extent.real, extent.imag), shortest))
+    piece = extent - way * (length - length / count) + way * shortest / 8 * (count > 1)
+    return [((extent - 1 - 1j) / 2 + way * length * ((n + 0.5) / count - 0.5), piece) for n in range(count)]
 
 
 def size_ladder(smallest: float, largest: float) -> Array:
     return np.geomspace(smallest, largest, int(np.ceil(np.log(largest / smallest) / np.log(SIZE_STEP))) + 1)
 
 
-def train_detector(
-    prior: ShapePrior, truths: Sequence[LabelledView], radii: Array, rng: np.random.Generator
-) -> Detector:
-    """Ridge regression of objects against random places, then also against the places that fooled it."""
-    reach = np.minimum(np.abs(prior.mean).max(axis=0) / prior.radius + MARGIN, 3.0)
-    rows, cols = (int(side) for side in np.maximum(np.ceil(2 * reach * CELLS_PER_RADIUS), 7))
-    windows: list[Array] = []
-    labels: list[float] = []
+class Windows:
+    """The detector's training windows, which grow by the places that fool it."""
 
-    def add(truth: LabelledView, centres: Array, sizes: Array, label: float) -> None:
-        factor, centre = prior.pose(truth.shape)
-        own = factor * prior.radius
+    def __init__(
+        self, prior: ShapePrior, truths: Sequence[LabelledView], radii: Array, rng: np.random.Generator
+    ) -> None:
+        reach = np.minimum(np.abs(prior.mean).max(axis=0) / prior.radius + CONTEXT, 3.0)
+        rows, cols = (int(side) for side in np.maximum(np.ceil(2 * reach * CELLS_PER_RADIUS), 7))
+        self._prior, self._size = prior, (rows, cols)
+        self._windows: list[Array] = []
+        self._labels: list[bool] = []
+        each = math.ceil(N_WINDOWS / len(truths))
+        for truth in truths:
+            factor, centre = prior.pose(truth.shape)
+            own = factor * prior.radius
+            sizes = own * np.exp(0.08 * complex_noise(rng, each))
+            self.add(truth, centre + 0.09 * own * complex_noise(rng, each), sizes, True)
+            anywhere = (rng.random((2 * each, 2)) * truth.scene.shape).view(complex)[:, 0]
+            self.add(truth, anywhere, rng.choice(radii, 2 * each) * np.exp(0.2j * rng.standard_normal(2 * each)), False)
+
+    def add(self, truth: LabelledView, centres: Array, sizes: Array, label: bool) -> None:
+        """Add those of the windows that deserve the label."""
+        factor, centre = self._prior.pose(truth.shape)
+        own = factor * self._prior.radius
         is_near = (np.abs(centres - centre) < 0.4 * abs(own)) & (np.abs(np.log(sizes / own)) < 0.35)
-        for place, size in zip(centres[is_near == label], sizes[is_near == label], strict=True):
-            windows.append(cell_features(truth.scene, place, size / CELLS_PER_RADIUS, (rows, cols)).ravel())
-            labels.append(label)
+        kept = is_near if label else ~is_near & truth.is_clear(centres)
+        for place, size in zip(centres[kept], sizes[kept], strict=True):
+            self._windows.append(cell_features(truth.scene, place, size / CELLS_PER_RADIUS, self._size).ravel())
+            self._labels.append(label)
 
-    def fitted() -> Detector:
-        weights, bias = fit_ridge(np.array(windows), np.array(labels, np.float32), STRENGTH)
-        return Detector(weights.reshape(rows, cols, -1), float(bias))
-
-    each = -(-300 // len(truths))
-    for truth in truths:
-        factor, centre = prior.pose(truth.shape)
-        own = factor * prior.radius
-        add(truth, centre + 0.09 * own * complex_noise(rng, each), own * np.exp(0.08 * complex_noise(rng, each)), 1)
-        anywhere = (rng.random((2 * each, 2)) * truth.scene.shape).view(complex)[:, 0]
-        add(truth, anywhere, rng.choice(radii, 2 * each) * np.exp(0.2j * rng.standard_normal(2 * each)), 0)
-    first = fitted()
-    for truth in truths[:24]:
-        add(truth, *first.scan(truth.scene, radii, 25)[1:], 0)
-    return fitted()
+    def detector(self) -> Detector:
+        """The detector for the windows so far."""
+        weights, bias = fit_ridge(np.array(self._windows), np.array(self._labels, np.float32), WINDOW_PENALTY)
+        return Detector(weights.reshape(*self._size, -1), float(bias))

@@ -1,14 +1,20 @@
 """Finding the object: the detector's best places are each regressed, and the verifier picks among the results."""
 
+import math
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice, takewhile
 
 import numpy as np
 
 from napari_asm.core.arrays import Array, from_complex, to_complex
 from napari_asm.core.imaging.prepared_image import PreparedImage, affine, transform
-from napari_asm.core.methods.locate.candidates import Candidates, Found, converge, pin_distances
-from napari_asm.core.methods.locate.detector import Detector, size_ladder
+from napari_asm.core.methods.locate.candidates import Candidates, Found, converge, pin_distances, steps_of
+from napari_asm.core.methods.locate.detector import Detector
+from napari_asm.core.methods.locate.habits import Habits
+from napari_asm.core.methods.locate.sweeps import Sweep, angles_up_to, plan_sweeps
 from napari_asm.core.methods.locate.verifier import Verifier
 from napari_asm.core.methods.pins.constraints import holds_of
 from napari_asm.core.methods.pins.deform import bent
@@ -16,37 +22,36 @@ from napari_asm.core.methods.shared.inside_map import InsideMap, scene_of
 from napari_asm.core.methods.shared.object_frame import MIRROR, overview, placement
 from napari_asm.core.methods.shared.prior import ShapePrior
 from napari_asm.core.methods.shared.regressor import Regressor
-from napari_asm.core.search.stage import Box, Click, State
+from napari_asm.core.search.objects import same_object
+from napari_asm.core.search.stage import Click, State
+from napari_asm.core.search.start import into_box
 from napari_asm.core.shapes.pins import released
 
-N_CANDIDATES = 16
-TILT = 22.0
-"""Degrees between the angles that the detector tries."""
-SURE, PLAUSIBLE = 1.0, 0.8
-"""The scores at which other angles, and other sizes, are no longer tried."""
+N_CANDIDATES = 12
+"""The detector's places that are regressed in one sweep; twice as many if it tries many angles."""
+DETECTOR_SHARE = 0.5
+"""What the detector's score adds to the verifier's. It sees more of the surroundings."""
+MAX_PLACES = 2000
+"""The same when every object is wanted."""
+PROMISING = 0.75
+"""The score at which a candidate is fitted before the search goes on."""
+FAINT = 0.4
+"""The score under which a candidate is not fitted, unless it is the best."""
+N_ATTEMPTS, BEHIND = 3, 0.35
+"""The most candidates that are fitted, and how far under the best score they may be."""
 SURPRISE = 0.08
 """What a candidate's score loses for a size outside the usual range."""
-ZOOM = 2.2
-MAX_OVERVIEW_PIXELS = 2_500_000
 LONG_DRAG, ELSEWHERE = 0.25, 0.8
 """Shares of the radius. After a longer drag the fit is searched again; after a far longer one, the whole image."""
-MARGIN = 0.25
+LEAD = 0.25
 """By how much a candidate from elsewhere must outscore the dragged shape."""
-
-
-@dataclass(frozen=True, eq=False)
-class Sweep:
-    """One pass of the detector, on a view made for objects of radius `middle`. It is skipped at a score of `enough`."""
-
-    middle: float
-    radii: Array
-    turns: Array
-    enough: float
+BOX_COST = 2.0
+"""What a candidate's score loses for edges that are on average a whole side away from those of its start box."""
 
 
 @dataclass(frozen=True, eq=False)
 class Locator:
-    """Views are made so that the object's radius is about `radius`.
+    """The stage that finds the object, on views in which its radius is about `radius`.
 
     `sizes` is the smallest, usual and largest radius to expect, as fractions of the image's size, and `turn` the
     largest angle from upright in degrees.
@@ -61,35 +66,77 @@ class Locator:
     sizes: tuple[float, float, float]
     turn: float
     mirrored: bool
+    habits: Habits | None
 
     @property
     def name(self) -> str:
         return "Finding the object"
 
     def run(self, state: State) -> Iterator[State]:
-        found = self._find(state)
-        if found is None:
+        if state.source.is_flat:
             return
-        spacings = [self.levels[0].spacing] + [level.spacing for level in self.levels for _ in range(2)]
-        state = replace(state, pins=released(state.pins), refitting=False)
-        for shape, spacing in zip(found.history, spacings, strict=False):
-            blur = 0.5 * spacing * self.radius
-            yield replace(state, image=found.view, shape=from_complex(shape), blur=blur)
+        if not state.refitting:
+            yield from next(self.candidates(state))
+        elif state.pins and (found := self._again(state)):
+            yield from self._states(state, found)
 
     def candidates(self, state: State) -> Iterator[list[State]]:
-        yield list(self.run(state))
+        if state.start is None or isinstance(state.start, Click):
+            return (self._states(state, found) for found in self._search(state, state.start))
+        return iter([self._states(state, self._around(state))])
 
     def every(self, state: State) -> Iterator[State]:
-        yield from list(self.run(state))[-1:]
-
-    def _find(self, state: State) -> Found | None:
+        """One thorough sweep about the size of the best object, and one about that of the examples."""
         if state.source.is_flat:
-            return None
-        if state.refitting:
-            return self._again(state)
-        if state.start is None or isinstance(state.start, Click):
-            return self._search(state, state.start, {})
-        return self._around(state)
+            return
+        sweeps, angles = self._sweeps(state.source), angles_up_to(self.turn)
+        best = max((found for sweep in sweeps for found in self._best(state, sweep, None, 1)), key=lambda f: f.score)
+        middles = [
+            float(np.abs(self.prior.pose(best.history[-1])[0][0])) * self.prior.radius * self._step(state, best.view)
+        ]
+        if self.habits and not 1 / 1.3 < middles[0] / self.habits.radii[1] < 1.3:
+            middles += [sweep.middle for sweep in sweeps if sweep.kind == "pixels"][:1]
+        spread, found = math.sqrt(self.sizes[2] / self.sizes[0]), []
+        for middle in np.clip(middles, min(sweep.low for sweep in sweeps), None).tolist():
+            sweep = Sweep(middle / spread, middle, middle * spread, angles, "every")
+            count = int(np.clip(3 * math.prod(state.source.shape) / middle**2, 4 * N_CANDIDATES, MAX_PLACES))
+            for mirrored in range(1 + self.mirrored):
+                ranked = self._sweep(state.source, sweep, bool(mirrored), None, count).ranked(state.template)
+                found += takewhile(lambda one: one.score > FAINT, ranked)
+        kept: list[Found] = []
+        for one in sorted(found, key=lambda one: -one.score):
+            if not any(same_object(state.template, one.landmarks, other.landmarks) for other in kept):
+                kept.append(one)
+                yield self._states(state, one)[-1]
+
+    def _step(self, state: State, view: PreparedImage) -> float:
+        return view.pixel_width / state.source.pixel_width
+
+    def _states(self, state: State, found: Found) -> list[State]:
+        levels = [self.levels[0], *steps_of(self.levels)]
+        state = replace(state, pins=released(state.pins), refitting=False, image=found.view)
+        pairs = zip(found.history, levels, strict=False)
+        return [replace(state, shape=from_complex(z), blur=0.5 * level.spacing * self.radius) for z, level in pairs]
+
+    def _search(self, state: State, click: Click | None) -> Iterator[Found]:
+        """Candidates worth fitting. The sweeps go on only while the caller asks for more."""
+        waiting: list[Found] = []
+        tried: list[Found] = []
+
+        def best_untried() -> Found | None:
+            fresh = (found for found in sorted(waiting, key=lambda one: -one.score))
+            return next((found for found in fresh if not any(map(found.agrees_with, tried))), None)
+
+        for sweep in self._sweeps(state.source):
+            waiting += self._best(state, sweep, click, N_ATTEMPTS)
+            if len(tried) < N_ATTEMPTS - 1 and (best := best_untried()) and best.score >= PROMISING:
+                if all(best.score > earlier.score - 0.1 for earlier in tried):
+                    tried.append(best)
+                    yield best
+        least = max(max(found.score for found in waiting) - BEHIND, FAINT)
+        while len(tried) < N_ATTEMPTS and (best := best_untried()) and (best.score >= least or not tried):
+            tried.append(best)
+            yield best
 
     def _again(self, state: State) -> Found | None:
         """After a long drag, the search goes on from the dragged shape, or from a better candidate near the pins."""
@@ -101,80 +148,56 @@ class Locator:
         if share <= LONG_DRAG:
             return None
         shape = bent(state.template, self.prior, shape, holds_of(state, shape))
-        score = self.verifier.score(scene_of(state.image, self.inside), self.prior, shape[None])[0]
-        dragged = Found(float(score), state.image, [shape])
         if share <= ELSEWHERE:
-            return dragged
-        found = self._search(state, None, state.image.cached("sweeps", dict))
+            return Found(0.0, state.image, [shape])
+        score = self.verifier.score(scene_of(state.image, self.inside), self.prior, shape[None])[0]
+        sweeps = [sweep for sweep in self._sweeps(state.source) if sweep.kind != "other"]
+        found = max((one for sweep in sweeps for one in self._best(state, sweep, None, 1)), key=lambda one: one.score)
         nearer = pin_distances(state.template, found.view, found.history[-1][None], state.pins)[0] < drag / 2
-        return found if nearer and found.score > dragged.score + MARGIN else dragged
+        return found if nearer and found.score > score + LEAD else Found(float(score), state.image, [shape])
 
-    def _search(self, state: State, click: Click | None, done: dict[tuple[int, int], Candidates]) -> Found:
-        """Sweep until a candidate is convincing. `done` keeps the sweeps, so that a drag pays for them once."""
-        best: Found | None = None
-        views: dict[tuple[float, int], PreparedImage] = {}
-        sweeps = self._sweeps(float(np.sqrt(state.source.shape[0] * state.source.shape[1])))
-        for number, sweep in enumerate(sweeps[:2] if state.refitting else sweeps):
-            if best and best.score >= sweep.enough:
-                continue
-            for mirrored in range(1 + self.mirrored):
-                if (number, mirrored) not in done:
-                    if (sweep.middle, mirrored) not in views:
-                        views[sweep.middle, mirrored] = overview(
-                            state.source, sweep.middle / self.radius, bool(mirrored)
-                        )
-                    done[number, mirrored] = self._sweep(views[sweep.middle, mirrored], sweep, click, state.refitting)
-                found = done[number, mirrored].best(state.template, state.pins)
-                found = replace(found, score=found.score - SURPRISE * (sweep.middle != sweeps[0].middle))
-                best = found if best is None or found.score > best.score else best
-        assert best is not None
-        return best
+    def _sweeps(self, source: PreparedImage) -> list[Sweep]:
+        radii = self.habits and tuple(np.multiply(self.habits.radii, (1 / 1.3, 1, 1.3)).tolist())
+        return plan_sweeps(source.shape, self.sizes, radii, self.turn, self.radius)
 
-    def _sweeps(self, size: float) -> list[Sweep]:
-        """The usual sizes upright, then turned, then larger sizes and ever smaller ones."""
-        smallest, usual, largest = (size * fraction for fraction in self.sizes)
-        turns, radii = self._turns(), size_ladder(smallest, largest)
-        sweeps = [Sweep(usual, radii, turns, SURE)]
-        if self.turn < 180:
-            sweeps = [Sweep(usual, radii, turns[:1], SURE), Sweep(usual, radii, turns[1:], SURE)]
-        others = [(largest, 0.75 * size)] if 1.2 * largest < 0.75 * size else []
-        floor = max(min(smallest / 3, 0.025 * size), 5.0, self.radius * size / np.sqrt(MAX_OVERVIEW_PIXELS) / 1.5)
-        while smallest > 1.2 * floor:
-            others.append((max(smallest / ZOOM, floor), smallest))
-            smallest /= ZOOM
-        if len(self.prior.mean) > 1:
-            sweeps += [Sweep(np.sqrt(low * high), size_ladder(low, high), turns, PLAUSIBLE) for low, high in others]
-        return sweeps
+    def _best(self, state: State, sweep: Sweep, click: Click | None, count: int) -> list[Found]:
+        """The `count` best candidates of each hand. The image keeps the sweep, so that drags pay for it once."""
+        found: list[Found] = []
+        n_places = N_CANDIDATES * (2 if state.refitting or len(sweep.angles) > 5 else 1)
+        for mirrored in (False, True)[: 1 + self.mirrored]:
+            compute = partial(self._sweep, state.source, sweep, mirrored, click, n_places)
+            candidates = state.image.cached((self, sweep, mirrored), compute) if state.refitting else compute()
+            found += islice(candidates.ranked(state.template, state.pins), count)
+        return found
 
-    def _turns(self) -> Array:
-        """Unit complex numbers, upright first."""
-        steps = np.arange(1, round(self.turn / TILT) + 1) * TILT
-        return np.exp(1j * np.radians(np.concatenate([[0], steps, -steps])))
-
-    def _sweep(self, view: PreparedImage, sweep: Sweep, click: Click | None, thorough: bool) -> Candidates:
+    def _sweep(
+        self, source: PreparedImage, sweep: Sweep, mirrored: bool, click: Click | None, count: int
+    ) -> Candidates:
+        step = sweep.middle / self.radius
+        view = source.cached((overview, step, mirrored), lambda: overview(source, step, mirrored))
         near = None if click is None else to_complex(transform(view.from_input, np.array(click.position)))
-        radii = np.outer(sweep.radii * self.radius / sweep.middle, sweep.turns).ravel()
-        count = N_CANDIDATES * (2 if thorough or len(sweep.turns) > 5 else 1)
-        _, centres, sizes = self.detector.scan(scene_of(view, self.inside), radii, count, near)
-        candidates = self._converged(
-            view, centres[:, None] + sizes[:, None] * to_complex(self.prior.mean) / self.prior.radius
-        )
+        likelihoods, centres, sizes = self.detector.scan(scene_of(view, self.inside), sweep.radii / step, count, near)
+        candidates = self._converged(view, self.prior.placed(centres, sizes))
+        ends = candidates.history[-1]
         # A shape that has shrunk past this sweep's sizes is blurred here; a later sweep will find it sharp.
-        costs = 4 * SURPRISE * (candidates.radii / view.pixel_width < 0.9 * np.abs(radii).min())
+        costs = SURPRISE * (4.0 * (candidates.radii < 0.9 * sweep.low * source.pixel_width) + (sweep.kind == "other"))
+        if self.habits:
+            placed = transform(source.from_input @ view.to_input, from_complex(ends))
+            costs += self.habits.costs(placed, source.shape, click is None and sweep.kind == "usual")
+            costs -= DETECTOR_SHARE * (likelihoods.clip(0) - 0.5)
         if near is not None:
-            ends = candidates.history[-1]
             reach = np.abs(ends - ends.mean(axis=1, keepdims=True)).max(axis=1) + 0.2 * self.radius
             costs += np.abs(ends.mean(axis=1) - near) > reach
         return replace(candidates, scores=candidates.scores - costs)
 
     def _around(self, state: State) -> Found:
         """Regress from the user's start and from a few sizes about it; from a box, also turned and mirrored."""
-        given, is_box, mean = to_complex(state.shape), isinstance(state.start, Box), to_complex(self.prior.mean)
+        given, box, mean = to_complex(state.shape), state.box, self.prior.complex_mean
         results = []
         for mirrored in range(1 + self.mirrored):
             shape = given.conj() if mirrored else given
             factor, shift = placement(mean, self.prior.radius, shape, state.image)
-            if mirrored and is_box:
+            if mirrored and box is not None:
                 factor, shift = placement(mean, self.prior.radius, given, state.image)
                 shift = shift.conjugate()
                 shape = abs(factor) * mean + shift
@@ -183,14 +206,19 @@ class Locator:
             corner = shift - step * side * (0.5 + 0.5j)
             matrix = affine(complex(step), corner)
             view = state.image.view(MIRROR @ matrix if mirrored else matrix, (side, side))
-            changes = np.outer([1, 0.85, 1.18], self._turns() if is_box else 1).reshape(-1, 1)
-            results.append(
-                self._converged(view, (shift + changes * (shape - shift) - corner) / step).best(state.template, ())
-            )
+            turns = np.exp(1j * np.radians((0,) if box is None else angles_up_to(self.turn)))
+            changes = np.outer([1, 0.85, 1.18], turns).reshape(-1, 1)
+            found = self._converged(view, (shift + changes * (shape - shift) - corner) / step, box)
+            results.append(next(found.ranked(state.template)))
         return max(results, key=lambda found: found.score)
 
-    def _converged(self, view: PreparedImage, starts: Array) -> Candidates:
-        scene = scene_of(view, self.inside)
+    def _converged(self, view: PreparedImage, starts: Array, box: Array | None = None) -> Candidates:
+        scene, costs = scene_of(view, self.inside), 0.0
         history = converge(self.levels, scene, self.prior, starts)
+        if box is not None and len(self.prior.mean) > 1:
+            ends = transform(view.to_input, from_complex(history[-1]))
+            gaps = np.stack([ends.min(axis=1), ends.max(axis=1)], axis=1) - box
+            costs = BOX_COST * np.abs(gaps).mean(axis=(1, 2)) / np.ptp(box, axis=0).mean()
+            history[-1] = to_complex(transform(view.from_input, into_box(ends, box, 0.0)))
         radii = np.abs(self.prior.pose(history[-1])[0][:, 0]) * self.prior.radius * view.pixel_width + 1e-9
-        return Candidates(view, history, self.verifier.score(scene, self.prior, history[-1]), radii)
+        return Candidates(view, history, self.verifier.score(scene, self.prior, history[-1]) - costs, radii)

@@ -5,69 +5,79 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from napari_asm.core.arrays import Array, to_complex
+from napari_asm.core.arrays import Array
 from napari_asm.core.imaging.prepared_image import prepare
 from napari_asm.core.methods.locate.negatives import decoy
 from napari_asm.core.methods.shared.descriptors import Scene
 from napari_asm.core.methods.shared.inside_map import InsideMap, scene_of
 from napari_asm.core.methods.shared.prior import ShapePrior, spread_out
 from napari_asm.core.methods.shared.regressor import LabelledView, describe_starts, disturbed
-from napari_asm.core.methods.shared.ridge import fit_ridge
+from napari_asm.core.methods.shared.ridge import cross_validated_ridge
 
-N_PATCHES = 16
-SPACING = 0.07
-STRENGTH = 3.0
+N_CHECKED, SPACING = 16, 0.07
+"""The patches that it looks at, and their samples' spacing as a share of the radius: those of the last coarse level."""
+PENALTY = 3.0
 TOLERANCE = 0.13
-N_SAMPLES = 1000
-N_DECOYS = 20
+"""The mean distance from the truth, as a share of the radius, at which a shape counts as 60 % right."""
+N_SAMPLES, N_DECOYS = 1000, 16
+"""The shapes on the examples, and the generated scenes without the object, that it learns from."""
+NOWHERE = -1e4
+"""Where the shape of a view without the object is put."""
 
 
 @dataclass(frozen=True, eq=False)
 class Verifier:
-    """Scaled so that a right shape on an image outside the training set scores about 1, and a wrong one about 0."""
+    """A linear score of a shape's patches: about 1 for a right shape on a new image, and about 0 for a wrong one."""
 
     patches: Array
     weights: Array
     bias: float
+    spacing: float
 
     def score(self, scene: Scene, prior: ShapePrior, shapes: Array) -> Array:
-        features = scene.describe(shapes[:, self.patches], prior.pose(shapes)[0] * (SPACING * prior.radius))
-        return features.reshape(len(shapes), -1) @ self.weights + self.bias
+        """The score of each complex shape."""
+        return describe_shapes(scene, prior, shapes, self.patches, self.spacing) @ self.weights + self.bias
+
+
+def describe_shapes(scene: Scene, prior: ShapePrior, shapes: Array, patches: Array, spacing: float = SPACING) -> Array:
+    """(n_shapes, n_features): the patches at these landmarks of each complex shape."""
+    return scene.describe(shapes[:, patches], prior.pose(shapes)[0] * (spacing * prior.radius)).reshape(len(shapes), -1)
+
+
+def without_object(truth: LabelledView, scene: Scene) -> LabelledView:
+    """A view of `scene` in which no place is right, on the scale of `truth`."""
+    return replace(truth, scene=scene, shape=truth.shape + NOWHERE, others=())
 
 
 def train_verifier(
     prior: ShapePrior,
     truths: Sequence[LabelledView],
+    absent: Sequence[Scene],
     inside: InsideMap | None,
     rivals: Callable[[LabelledView, int], Array],
     rng: np.random.Generator,
 ) -> Verifier:
     """Regress closeness to the truth, on nearly right shapes and on the `rivals` that a search could end at."""
-    each, patches = max(N_SAMPLES // len(truths) // 5, 2), spread_out(to_complex(prior.mean), N_PATCHES)
+    each, patches = max(N_SAMPLES // len(truths) // 5, 2), spread_out(prior.complex_mean, N_CHECKED)
     rows, closeness, groups, rights = [], [], [], []
+    size = abs(prior.pose(truths[0].shape)[0][0]) * prior.radius
 
-    def add(truth: LabelledView, starts: Array, values: Array, n_right: int) -> None:
+    def add(truth: LabelledView, starts: Array, n_right: int) -> None:
+        starts = starts[truth.is_clear(starts.mean(axis=1)) | (np.arange(len(starts)) < 2 * n_right)]
         rows.append(describe_starts(prior, [truth], starts, patches, SPACING, rng).reshape(len(starts), -1))
-        closeness.append(values)
+        closeness.append(np.exp(-0.5 * (np.abs(starts - truth.shape).mean(axis=1) / (TOLERANCE * size)) ** 2))
         groups.append(np.full(len(starts), truth.example % 3))
         rights.append(np.arange(len(starts)) < n_right)
 
-    for number, truth in enumerate(truths):
+    for truth in truths:
         near = [disturbed(prior, np.tile(truth.shape, (each, 1)), spacing, rng) for spacing in (0.025, 0.15)]
-        starts = np.concatenate([*near, rivals(truth, 3 * each)])
-        size = abs(prior.pose(truth.shape)[0][0]) * prior.radius
-        add(truth, starts, np.exp(-0.5 * (np.abs(starts - truth.shape).mean(axis=1) / (TOLERANCE * size)) ** 2), each)
-        if number < N_DECOYS:
-            scene = scene_of(prepare(decoy(truth.scene.pixels, size, number, rng)), inside)
-            empty = replace(truth, scene=scene, shape=truth.shape - truth.shape.mean() + complex(*scene.shape) / 2)
-            starts = rivals(empty, 16)
-            add(empty, starts, np.zeros(len(starts)), 0)
+        add(truth, np.concatenate([*near, rivals(truth, 3 * each)]), each)
+    decoys = (decoy(truth.scene.pixels, size, number, rng) for number, truth in enumerate(truths[:N_DECOYS]))
+    for number, scene in enumerate([*absent, *(scene_of(prepare(pixels), inside) for pixels in decoys)]):
+        empty = without_object(truths[number % len(truths)], scene)
+        add(empty, rivals(empty, 16), 0)
     features, targets, folds, is_right = map(np.concatenate, (rows, closeness, groups, rights))
-    weights, bias = fit_ridge(features, targets, STRENGTH)
-
-    held_out = [0.6 * (features[is_right] @ weights + bias)] if not folds.any() else []
-    for fold in np.unique(folds) if folds.any() else ():
-        own_weights, own_bias = fit_ridge(features[folds != fold], targets[folds != fold], STRENGTH)
-        held_out.append(features[is_right & (folds == fold)] @ own_weights + own_bias)
-    usual = max(float(np.median(np.concatenate(held_out))), 0.2)
-    return Verifier(patches, weights / np.float32(usual), float(bias) / usual)
+    weights, bias, held_out = cross_validated_ridge(features, targets, folds, PENALTY)
+    # One example cannot be held out. Across the benchmark sets, a new image scores this share of its copies' score.
+    usual = max(float(np.median(held_out[is_right])) * (1 if folds.any() else 0.6), 0.2)
+    return Verifier(patches, weights / np.float32(usual), bias / usual, SPACING)

@@ -6,8 +6,9 @@ import numpy as np
 
 from napari_asm.core.arrays import Array, from_complex, to_complex
 from napari_asm.core.imaging.prepared_image import transform
-from napari_asm.core.methods.pins.snap_to_pins import crossing, followed, respaced, snap_to_pins, untangled
+from napari_asm.core.methods.pins.snap_to_pins import followed, respaced, snap_to_pins, untangled
 from napari_asm.core.methods.shared.border import inward
+from napari_asm.core.methods.shared.crossings import crossing
 from napari_asm.core.search.stage import State
 from napari_asm.core.shapes.contours import onto_edges
 from napari_asm.core.shapes.pins import MET, anchor_pins

@@ -3,8 +3,8 @@
 import numpy as np
 
 from napari_asm.core.arrays import Array
-from napari_asm.core.compiled import compiled
-from napari_asm.core.shapes.contours import onto_edges, path_of
+from napari_asm.core.methods.shared.crossings import crossing
+from napari_asm.core.shapes.contours import onto_edges
 from napari_asm.core.shapes.template import Part
 
 STRETCH = 1.8
@@ -95,26 +95,6 @@ def _owners(part: Part, spots: Array, named: Array) -> Array:
         pair = free[list(np.unravel_index(gains.argmax(), gains.shape))]
         owners[pair] = owners[pair[::-1]]
     return owners
-
-
-@compiled()
-def _first_crossing(path: Array, edges: Array) -> None:
-    for first in range(len(path) - 1):
-        a, ab = path[first], path[first + 1] - path[first]
-        for second in range(first + 2, len(path) - 1):
-            ac, ad = path[second] - a, path[second + 1] - a
-            if (ab.real * ac.imag - ab.imag * ac.real) * (ab.real * ad.imag - ab.imag * ad.real) < -1e-12:
-                cd, bc = ad - ac, ac - ab
-                if (cd.real * ac.imag - cd.imag * ac.real) * (cd.real * bc.imag - cd.imag * bc.real) < -1e-12:
-                    edges[0], edges[1] = first, second
-                    return
-
-
-def crossing(contour: Array, closed: bool) -> tuple[int, int] | None:
-    """The first two edges of a complex contour that cross, if any do."""
-    edges = np.zeros(2, np.int64)
-    _first_crossing(np.ascontiguousarray(path_of(contour, closed)), edges)
-    return (int(edges[0]), int(edges[1])) if edges[1] else None
 
 
 def untangled(contour: Array, closed: bool, held: Array) -> Array:

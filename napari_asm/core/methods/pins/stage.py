@@ -19,7 +19,7 @@ SLACK, ROUGH = 0.75, 0.7
 
 @dataclass(frozen=True, eq=False)
 class FollowPins:
-    """With a `border` detector, the contour near the pins is searched again."""
+    """The stage that bends a shape through its pins. With a `border` detector, the contour near the pins is searched again."""
 
     prior: ShapePrior
     inside: InsideMap | None
@@ -46,11 +46,10 @@ class FollowPins:
         yield replace(state, shape=from_complex(holds.met(template, shape, before, to_complex(self.prior.mean))))
 
     def _doubts(self, state: State, shape: Array) -> Array:
-        """How unsure the border detector was of each landmark. The search leaves this with its view."""
-        border = self.border
-        if border is None:
+        """How unsure the border detector is of each landmark."""
+        if self.border is None:
             return np.ones(len(shape))
+        if state.doubts is not None:
+            return state.doubts
         scene = scene_of(state.image, self.inside)
-        return state.image.cached(
-            "doubts", lambda: border.refine(state.template, scene, self.prior, shape, shape, 4.0)[3]
-        )
+        return self.border.doubts(state.template, scene, self.prior, shape)

@@ -8,41 +8,43 @@ from napari_asm.core.imaging.prepared_image import PreparedImage, transform
 from napari_asm.core.methods.shared.descriptors import Scene
 from napari_asm.core.methods.shared.inside_map import make_scene
 from napari_asm.core.methods.shared.kernels import sample_grids
+from napari_asm.core.shapes.rasterise import fill_polygon
 
-STRETCH = 0.07
-BEND = 0.035
+STRETCH, BEND = 0.07, 0.035
+"""The deviations of a copy's affine change, and of its smooth bend as a share of the radius: as between patients."""
+PADDED = 0.3
+"""The share of copies that are black beyond the image's edge, as a padded image is."""
 GAMMA = 0.3
-
-
-def on_black(image: PreparedImage) -> PreparedImage:
-    """The image with a black rim, so that views beyond its edge are black, as in a padded image."""
-    raw, rim = image.raw.copy(), max(1, min(image.shape) // 200)
-    raw[:rim] = raw[-rim:] = raw[:, :rim] = raw[:, -rim:] = min(raw.min(), 0)
-    return PreparedImage(raw, image.to_input, image.input_shape, image.mix)
+"""The deviation of the logarithm of a copy's gamma."""
 
 
 def varied_view(
     image: PreparedImage,
-    shape: Array,
+    shapes: Array,
     matrix: Array,
     size: tuple[int, int],
     radius: float,
     amount: float,
     rng: np.random.Generator,
 ) -> tuple[Scene, Array]:
-    """The scene of a view of `image`, stretched and bent by `amount` and regraded, and the complex shape in it."""
-    centre = transform(np.linalg.inv(matrix), shape).mean(axis=0)
+    """The scene of a view of `image`, stretched and bent by `amount` and regraded, and its `shapes`, complex.
+
+    `shapes` is (n_specimens, n, 2), and the view is stretched about the first.
+    """
+    centre = transform(np.linalg.inv(matrix), shapes[0]).mean(axis=0)
     stretch = np.eye(3)
     stretch[:2, :2] += STRETCH * amount * rng.standard_normal((2, 2)) * [[1, 0.7], [0.7, 1]]
     stretch[:2, 2] = centre - stretch[:2, :2] @ centre
-    points = to_complex(transform(np.linalg.inv(matrix @ stretch), shape))
+    points = to_complex(transform(np.linalg.inv(matrix @ stretch), shapes))
     knots = rng.standard_normal((2, int(1.5 * size[0] / radius) + 2, int(1.5 * size[1] / radius) + 2))
     knots = (BEND * amount * radius * knots).astype(np.float32)
     bend = np.array([cv2.resize(plane, size[::-1], interpolation=cv2.INTER_CUBIC) for plane in knots])
     view = image.view(matrix @ stretch, size, bend)
+    if rng.random() < PADDED:
+        view.raw[~fill_polygon(view.corners, size)] = min(view.raw.min(), 0)
     gamma, gain = np.exp(rng.standard_normal(2) * (GAMMA, 0.1))
     pixels = np.float32(gain) * cv2.pow(np.maximum(view.pixels, 0), float(gamma))
-    return make_scene(pixels, view.corners, None), _unbent(points, bend)
+    return make_scene(pixels, view.corners, None), _unbent(points.ravel(), bend).reshape(points.shape)
 
 
 def _unbent(points: Array, bend: Array) -> Array:

@@ -1,5 +1,6 @@
 """Border refinement: a learned border detector along the normals, the minimum-cost path, then the shape prior."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from napari_asm.core.arrays import Array, from_complex, to_complex
 from napari_asm.core.methods.shared.descriptors import Scene
+from napari_asm.core.methods.shared.kernels import strip_windows
 from napari_asm.core.methods.shared.mlp import Network, train_network
 from napari_asm.core.methods.shared.prior import ShapePrior, spread_out
 from napari_asm.core.methods.shared.regressor import LabelledView, complex_noise
@@ -18,8 +20,13 @@ REACH = 6
 """Candidate positions on either side of a landmark, one sample apart."""
 HALF, WIDE_HALF = 6, 15
 """The half lengths of the strip that the detector sees sharply, and of the one that it sees blurred."""
+N_FEATURES = 4 * (2 * HALF + 1) + (WIDE_HALF + 1) // 2 + 1
 N_CODES = 24
+"""Stretches of contour that the detector can tell apart."""
 HIDDEN, STEPS, N_STRIPS = 128, 1500, 8000
+"""The network's units, training steps and samples: about half a second's work, past which little is gained."""
+BORDER_SLACK = 4.0
+"""How far from the regression's result the border is expected, in samples."""
 WIDTH = 0.6
 """In samples, as are the next two: how near to the border a training position counts as on it."""
 PATH_SLACK = 2.0
@@ -29,7 +36,7 @@ SLIDE = 6.0
 NOISE = 0.5
 """The share of the spread of a landmark's likely positions that is taken as its target's error."""
 ALPHA = 0.7
-ALONG = np.kron(np.eye(3), np.full((3, 1), 1 / 3)).astype(np.float32)
+"""What the minimum-cost path pays, in log-odds, for each sample by which neighbours' moves differ."""
 
 
 def inward(template: Template, shape: Array) -> Array:
@@ -37,28 +44,15 @@ def inward(template: Template, shape: Array) -> Array:
     return to_complex(template.normals(from_complex(shape)))
 
 
-def strip_features(scene: Scene, centres: Array, steps: Array) -> Array:
-    """(n, 2 REACH + 1, n_features) for the positions along each complex step from each centre."""
+def strip_features(scene: Scene, centres: Array, steps: Array, reach: int = REACH) -> Array:
+    """(n, 2 reach + 1, n_features) for the positions along each complex step from each centre."""
     length = 2 * (REACH + WIDE_HALF) + 1
-    raw = scene.grey.grids(centres[None], steps[None], (length, 9))[0]
-    bands = (raw.reshape(-1, 9) @ ALONG).reshape(-1, length, 3)
-    profile = bands @ np.full(3, 1 / 3, np.float32)
-    rough = np.abs(np.diff(raw, axis=2)) @ np.full(8, 1 / 8, np.float32)
-    near = slice(WIDE_HALF - HALF, length - WIDE_HALF + HALF)
-    count = 2 * REACH + 1
-    fine = sliding_window_view(bands[:, near], 2 * HALF + 1, axis=1).reshape(len(raw), count, -1)
-    pooled = (profile[:, :-2] + profile[:, 1:-1] + profile[:, 2:]) / 3
-    wide = sliding_window_view(pooled, 2 * WIDE_HALF - 1, axis=1)[..., ::4]
-    level = sliding_window_view(profile[:, near], 2 * HALF + 1, axis=1)
-    middle = level.mean(axis=-1, keepdims=True)
-    contrast = level.std(axis=-1, keepdims=True) + 0.5 * profile.std(axis=1)[:, None, None] + np.float32(0.01)
-    texture = sliding_window_view(rough[:, near], 2 * HALF + 1, axis=1)
-    parts = [(fine - middle) / contrast, np.tanh((wide - middle) / (2 * contrast)), np.sqrt(texture / contrast)]
-    parts.append(np.log(contrast))
+    features = np.empty((len(centres), 2 * REACH + 1, N_FEATURES), np.float32)
+    strip_windows(scene.grey.grids(centres[None], steps[None], (length, 9))[0], HALF, WIDE_HALF, features)
     if scene.inside is not None:
         inside = scene.inside.grids(centres[None], steps[None], (length, 1))[0, ..., 0]
-        parts.append(sliding_window_view(inside, 2 * WIDE_HALF + 1, axis=1)[..., 3:-3:2])
-    return np.concatenate(parts, axis=-1)
+        features = np.dstack([features, sliding_window_view(inside, 2 * WIDE_HALF + 1, axis=1)[..., 3:-3:2]])
+    return features[:, REACH - reach : REACH + reach + 1]
 
 
 def place_codes(template: Template, mean: Array) -> Array:
@@ -75,19 +69,28 @@ def place_codes(template: Template, mean: Array) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class BorderDetector:
-    """Samples are `spacing` apart, as a fraction of the radius."""
+    """A network that scores positions along the normals. Its samples are `spacing` of the radius apart."""
 
     network: Network
     codes: Array
     spacing: float
 
-    def log_odds(self, scene: Scene, landmarks: Array, centres: Array, steps: Array) -> Array:
-        """(len(landmarks), 2 REACH + 1): how much each position looks like the border there."""
-        features = strip_features(scene, centres, steps)
+    def log_odds(self, scene: Scene, landmarks: Array, centres: Array, steps: Array, reach: int = REACH) -> Array:
+        """(len(landmarks), 2 reach + 1): how much each position looks like the border there."""
+        features = strip_features(scene, centres, steps, reach)
         n_features = features.shape[-1]
         product = (features.reshape(-1, n_features) @ self.network.hidden[:n_features]).reshape(*features.shape[:2], -1)
         product += (self.codes[landmarks] @ self.network.hidden[n_features:])[:, None]
         return self.network.finish(product)
+
+    def steps(self, template: Template, prior: ShapePrior, shape: Array) -> Array:
+        """Each landmark's complex step along its normal; zero for loose points."""
+        return inward(template, shape) * (abs(prior.pose(shape)[0][0]) * self.spacing * prior.radius)
+
+    def support(self, template: Template, scene: Scene, prior: ShapePrior, shape: Array, landmarks: Array) -> Array:
+        """For each of these landmarks on contours, the probability of a border within a sample of it."""
+        steps = self.steps(template, prior, shape)[landmarks]
+        return 0.5 + 0.5 * np.tanh(0.5 * self.log_odds(scene, landmarks, shape[landmarks], steps + 1e-9, 1).max(axis=1))
 
     def targets(
         self, template: Template, scene: Scene, prior: ShapePrior, shape: Array, home: Array, slack: Array | float
@@ -96,7 +99,7 @@ class BorderDetector:
 
         The border is expected within `slack` steps of `home`. Loose points have a step of zero.
         """
-        steps = inward(template, shape) * (abs(prior.pose(shape)[0][0]) * self.spacing * prior.radius)
+        steps = self.steps(template, prior, shape)
         on, offsets = np.flatnonzero(template.on_contour & (np.asarray(slack) > 0.15)), np.arange(-REACH, REACH + 1)
         away = ((shape - home) * steps.conj()).real / np.maximum(np.abs(steps) ** 2, 1e-12)
         costs = 0.5 * ((offsets + away[:, None]) / np.reshape(slack, (-1, 1))) ** 2
@@ -109,6 +112,10 @@ class BorderDetector:
         chances /= chances.sum(axis=1, keepdims=True)
         mean = chances @ offsets
         return steps, mean, np.sqrt(np.maximum(chances @ offsets**2 - mean**2, 0.01))
+
+    def doubts(self, template: Template, scene: Scene, prior: ShapePrior, shape: Array) -> Array:
+        """How far from each landmark the border may be, in samples."""
+        return np.hypot(*self.targets(template, scene, prior, shape, shape, BORDER_SLACK)[1:])
 
     def refine(
         self, template: Template, scene: Scene, prior: ShapePrior, shape: Array, home: Array, slack: Array | float
@@ -124,9 +131,15 @@ class BorderDetector:
 
 
 def train_border(
-    template: Template, prior: ShapePrior, truths: Sequence[LabelledView], spacing: float, rng: np.random.Generator
+    template: Template,
+    prior: ShapePrior,
+    truths: Sequence[LabelledView],
+    spacing: float,
+    effort: float,
+    rng: np.random.Generator,
 ) -> BorderDetector:
-    codes, each = place_codes(template, to_complex(prior.mean)), -(-N_STRIPS // len(truths))
+    """Learn the border from strips across the true contours. `effort` scales the samples and the steps."""
+    codes, each = place_codes(template, to_complex(prior.mean)), math.ceil(effort * N_STRIPS / len(truths))
     features, labels = [], []
     for truth in truths:
         usable = np.flatnonzero(template.on_contour & truth.visible)
@@ -141,5 +154,5 @@ def train_border(
         place = np.broadcast_to(codes[landmarks, None], (*own.shape[:2], codes.shape[1]))
         features.append(np.concatenate([own, place], axis=-1).reshape(each * own.shape[1], -1))
         labels.append(np.exp(-0.5 * ((np.arange(-REACH, REACH + 1) - off[:, None]) / WIDTH) ** 2).ravel())
-    network = train_network(np.concatenate(features), np.concatenate(labels), HIDDEN, STEPS, rng)
+    network = train_network(np.concatenate(features), np.concatenate(labels), HIDDEN, int(effort * STEPS), rng)
     return BorderDetector(network, codes, spacing)

@@ -1,5 +1,9 @@
-"""What the cascade sees of an image: pyramids of its intensity and its inside map, and patches of them."""
+"""What the cascade sees of an image: pyramids of its intensity and its inside map, and patches of them.
 
+A patch is a histogram of oriented gradients (HOG) with square-root normalisation, and the intensity of each cell.
+"""
+
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -10,8 +14,11 @@ from napari_asm.core.imaging.prepared_image import affine, warp_pixels
 from napari_asm.core.methods.shared.kernels import N_ORIENTATIONS, cell_sums, normalise_patches, sample_grids
 
 CELLS, CELL = 4, 3
+"""A patch is 4 x 4 cells, as in SIFT, of 3 x 3 gradients each."""
 INSIDE_GRID = 6
+"""Samples of the inside map along a patch's side. The map is smooth, so half the gradients' density does."""
 GREY_WEIGHT = 0.4
+"""The length of a patch's intensities beside its gradients' 1, since shading varies more than edges do."""
 FLOOR = 0.5
 """Added to a patch's total gradient before dividing by it, so that a blank patch stays blank."""
 
@@ -27,7 +34,7 @@ class Pyramid:
 
     def octave(self, spacing: float) -> tuple[Array, int]:
         """The image to sample at `spacing` without aliasing, and the width of its pixels."""
-        wanted, number = int(self._numbers(np.array(spacing))), self._first
+        wanted, number = math.floor(math.log2(spacing + 1e-9) + 0.5), self._first
         while number < wanted and min(self._octaves[number].shape) >= 4:
             number += 1
             if number not in self._octaves:
@@ -36,15 +43,16 @@ class Pyramid:
 
     def grids(self, centres: Array, steps: Array, size: tuple[int, int]) -> Array:
         """(n_shapes, n_points, *size) samples about complex `centres`, with rows `steps` apart."""
-        steps = np.broadcast_to(steps, centres.shape)
-        numbers = self._numbers(np.abs(steps[:, 0]))
+        spacings = np.abs(steps[:, 0]).tolist()
+        (image, width), widest = self.octave(min(spacings)), self.octave(max(spacings))[1]
         out = np.empty((*centres.shape, *size), np.float32)
-        if (numbers != numbers[0]).any():
-            for number in set(numbers.tolist()):
-                out[numbers == number] = self.grids(centres[numbers == number], steps[numbers == number], size)
+        if widest != width:
+            finer = np.array([self.octave(spacing)[1] == width for spacing in spacings])
+            for chosen in (finer, ~finer):
+                out[chosen] = self.grids(centres[chosen], steps[chosen], size)
             return out
-        image, width = self.octave(abs(steps[0, 0]))
-        sample_grids(image, ((centres + self._origin) / width).ravel(), (steps / width).ravel(), out.reshape(-1, *size))
+        steps = (steps / width).repeat(centres.shape[1] // steps.shape[1])
+        sample_grids(image, ((centres + self._origin) / width).ravel(), steps, out.reshape(-1, *size))
         return out
 
     def warp(self, centre: complex, step: complex, size: tuple[int, int]) -> Array:
@@ -52,9 +60,6 @@ class Pyramid:
         image, width = self.octave(abs(step))
         corner = centre + self._origin - step * complex(size[0] - 1, size[1] - 1) / 2
         return warp_pixels(image, affine(step / width, corner / width), size)
-
-    def _numbers(self, spacings: Array) -> Array:
-        return np.maximum(np.floor(np.log2(spacings + 1e-9) + 0.5), self._first).astype(int)
 
 
 @dataclass(frozen=True, eq=False)

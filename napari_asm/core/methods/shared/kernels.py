@@ -132,3 +132,40 @@ def local_structure(padded: Array, out: Array) -> None:
         for col in range(n_cols):
             for plane in range(N_TEXTURES):
                 out[row, col, plane] = planes[plane, col]
+
+
+@kernel
+def strip_windows(strips: Array, half: int, wide_half: int, out: Array) -> None:
+    """Describe each position along (n, length, 9) strips, of which `out` leaves `wide_half` at either end.
+
+    Relative to the local contrast: three bands within `half`, their blurred mean within `wide_half`, the roughness
+    along the contour, and last the contrast's logarithm.
+    """
+    length, window = strips.shape[1], 2 * half + 1
+    bands, profile, rough = np.empty((3, length), f32), np.empty(length, f32), np.empty(length, f32)
+    n_wide = (2 * wide_half + 2) // 4
+    for i in range(len(strips)):
+        for at in range(length):
+            line, change = strips[i, at], f32(0)
+            for band in range(3):
+                bands[band, at] = (line[3 * band] + line[3 * band + 1] + line[3 * band + 2]) * f32(1 / 3)
+            for k in range(8):
+                change += abs(line[k + 1] - line[k])
+            profile[at], rough[at] = (bands[0, at] + bands[1, at] + bands[2, at]) * f32(1 / 3), change * f32(1 / 8)
+        overall = f32(0.5) * f32(profile.std()) + f32(0.01)
+        for position in range(out.shape[1]):
+            first, row, middle, spread = position + wide_half - half, out[i, position], f32(0), f32(0)
+            for k in range(window):
+                middle += profile[first + k] / f32(window)
+            for k in range(window):
+                spread += (profile[first + k] - middle) * (profile[first + k] - middle)
+            gain = f32(1) / (np.sqrt(spread / f32(window)) + overall)
+            for k in range(window):
+                for band in range(3):
+                    row[band * window + k] = (bands[band, first + k] - middle) * gain
+                row[3 * window + n_wide + k] = np.sqrt(rough[first + k] * gain)
+            for k in range(n_wide):
+                at = position + 4 * k
+                pooled = (profile[at] + profile[at + 1] + profile[at + 2]) * f32(1 / 3)
+                row[3 * window + k] = f32(1) - f32(2) / (np.exp(min((pooled - middle) * gain, f32(30))) + f32(1))
+            row[4 * window + n_wide] = -np.log(gain)

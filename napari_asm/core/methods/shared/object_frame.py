@@ -1,33 +1,27 @@
 """The two views that the cascade works on: the whole image in small, and the object upright at its own scale."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from napari_asm.core.arrays import Array, from_complex, to_complex
-from napari_asm.core.imaging.prepared_image import PreparedImage, affine
+from napari_asm.core.imaging.prepared_image import PreparedImage, affine, transform
+from napari_asm.core.search.stage import State
 from napari_asm.core.stats.alignment import generalised_procrustes, rms_radius, similarity
+from napari_asm.core.stats.outliers import looks_mirrored
 
-LARGEST_RADIUS = 140.0
-SMALLEST_RADIUS = 32.0
+SMALLEST_RADIUS, LARGEST_RADIUS = 32.0, 140.0
+"""The object's radius in its view: enough pixels for the patches, and few enough to cost the same on any image."""
 LONE_POINT = 0.2
-MARGIN = 0.6
+"""The radius that a single point is taken to have, as a share of the image's size."""
+FRAME_MARGIN = 0.6
+"""What the view shows around the object, in radii: half of the widest patch."""
 MIRROR = np.diag([1.0, -1.0, 1.0])
-
-
-def _fits_better(shapes: Array, others: Array, reference: Array) -> Array:
-    """Whether complex `shapes` are clearly more like `reference` than `others` are."""
-
-    def misfit(candidates: Array) -> Array:
-        factor, shift = similarity(candidates, reference)
-        return np.abs(factor * candidates + shift - reference).mean(axis=-1)
-
-    return misfit(shapes) < 0.6 * misfit(others) - 0.03 * reference.std()
 
 
 def mirrored_examples(shapes: Array) -> Array:
     """Which complex shapes are mirror images of the majority."""
-    flipped = _fits_better(shapes.conj(), shapes, shapes[0])
+    flipped = looks_mirrored(from_complex(shapes), from_complex(shapes[0]))
     return ~flipped if flipped.mean() > 0.5 else flipped
 
 
@@ -61,7 +55,7 @@ class ObjectFrame:
     mirrored: bool
 
     @classmethod
-    def around(cls, mean: Array, radius: float, mirrored: bool, margin: float = MARGIN) -> "ObjectFrame":
+    def around(cls, mean: Array, radius: float, mirrored: bool, margin: float = FRAME_MARGIN) -> "ObjectFrame":
         points = from_complex(mean)
         low, high = points.min(axis=0) - margin * radius, points.max(axis=0) + margin * radius
         rows, cols = np.ceil(high - low).astype(int).tolist()
@@ -69,10 +63,9 @@ class ObjectFrame:
 
     def sees_mirrored(self, shape: Array, in_doubt: bool) -> bool:
         """Whether a complex shape is the object's mirror image; `in_doubt` if it is too nearly straight to tell."""
-        own = to_complex(self.shape)
-        if not self.mirrored or _fits_better(shape, shape.conj(), own):
+        if not self.mirrored or looks_mirrored(from_complex(shape.conj()), self.shape):
             return False
-        return bool(in_doubt or _fits_better(shape.conj(), shape, own))
+        return bool(in_doubt or looks_mirrored(from_complex(shape), self.shape))
 
     def matrix(self, shape: Array, image: PreparedImage) -> Array:
         """From the view to the image in which the object has this complex shape."""
@@ -86,3 +79,12 @@ def overview(image: PreparedImage, step: float, mirrored: bool = False) -> Prepa
     if mirrored:
         matrix = matrix @ affine(1 + 0j, 1j * (cols - 1)) @ MIRROR
     return image.view(matrix, (rows, cols))
+
+
+def focused(state: State, frame: ObjectFrame) -> State:
+    """The state on a fresh view of the source, in which the object lies as in `frame`."""
+    to_source = state.source.from_input @ state.image.to_input
+    shape = transform(to_source, state.shape)
+    flip = MIRROR if frame.sees_mirrored(to_complex(shape), np.linalg.det(to_source) < 0) else np.eye(3)
+    matrix = flip @ frame.matrix(to_complex(transform(flip, shape)), state.source)
+    return replace(state, image=state.source.view(matrix, frame.size), shape=transform(np.linalg.inv(matrix), shape))

@@ -2,18 +2,21 @@
 
 It mixes the examples' own covariance with generic deformations: stretching, parts that move, fixed landmarks that
 drag their neighbours, and smooth bends. The mixture is the one that best predicts each example from the others.
+This is a Gaussian-process shape model, with kernels chosen by leave-one-out likelihood.
 """
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
-from napari_asm.core.arrays import Array, from_complex, to_complex
+from napari_asm.core.arrays import Array, ComplexShape, from_complex, to_complex
 from napari_asm.core.shape_model import ShapeModel
 from napari_asm.core.shapes.template import Template
 from napari_asm.core.stats.alignment import rms_radius, similarity
 
 MAX_MODES = 120
+"""Bounds the cost of a posterior; further modes are smaller than the annotation's own noise."""
 N_POSE_MODES = 4
 GENERIC_DEVIATION = 0.02
 """Of the radius: each generic deformation's size before any example has been seen."""
@@ -34,12 +37,42 @@ class ShapePrior:
 
     def pose(self, shapes: Array) -> tuple[Array, Array]:
         """The `similarity` from the mean to each complex shape."""
-        return similarity(to_complex(self.mean), shapes)
+        if len(self.mean) == 1:
+            return similarity(self.complex_mean, shapes)
+        both = shapes @ self._pose_weights
+        return both[..., :1], both[..., 1:]
+
+    @cached_property
+    def complex_mean(self) -> ComplexShape:
+        return to_complex(self.mean)
+
+    @cached_property
+    def _pose_weights(self) -> Array:
+        """(n, 2): the pose is linear in the shape, and a search asks for it dozens of times."""
+        centre = self.complex_mean.mean()
+        centred = self.complex_mean - centre
+        turn = centred.conj() / np.vdot(centred, centred).real
+        return np.stack([turn, 1 / len(turn) - centre * turn], axis=1)
+
+    @cached_property
+    def spreads(self) -> Array:
+        """(n,): each landmark's deviation, pose aside."""
+        return np.sqrt(self.deviations[N_POSE_MODES:] ** 2 @ np.abs(self.modes[N_POSE_MODES:]) ** 2 + self.roughness**2)
+
+    def placed(self, centres: Array, radii: Array) -> ComplexShape:
+        """The mean at each complex centre, with a complex radius that also turns it."""
+        return centres[:, None] + radii[:, None] * self.complex_mean / self.radius
+
+    def strain(self, shapes: ComplexShape) -> Array:
+        """The squared Mahalanobis distance of each shape from the mean."""
+        factor, shift = self.pose(shapes)
+        scores = ((shapes - shift) / factor - self.complex_mean).view(float) @ self.modes.view(float).T
+        return (scores**2 / (self.deviations**2 + self.roughness**2)).sum(axis=-1)
 
     def smoothed(self, shapes: Array, noise: float) -> Array:
         """The likeliest complex shapes, given that these have errors of `noise` times the radius."""
         factor, shift = self.pose(shapes)
-        mean, variance = to_complex(self.mean), (noise * self.radius) ** 2
+        mean, variance = self.complex_mean, (noise * self.radius) ** 2
         residual = (shapes - shift) / factor - mean
         floor = self.roughness**2 / (self.roughness**2 + variance)
         gains = 1 - variance / (self.deviations**2 + self.roughness**2 + variance) - floor
@@ -52,7 +85,7 @@ class ShapePrior:
         `noise` is the deviation of each of the `moves`, in the shape's pixels.
         """
         factor, shift = self.pose(shape)
-        mean = factor * to_complex(self.mean) + shift
+        mean = factor * self.complex_mean + shift
         basis = self.modes * self.deviations[:, None] * factor
         design = (basis[:, indices] * directions.conj()).real
         observed = moves + ((shape - mean)[indices] * directions.conj()).real
@@ -69,7 +102,7 @@ class ShapePrior:
         variances = (self.deviations[N_POSE_MODES:] * abs(factor)) ** 2
         return replace(
             plain,
-            mean=from_complex(factor * to_complex(self.mean)),
+            mean=from_complex(factor * self.complex_mean),
             modes=from_complex(self.modes[N_POSE_MODES:] * np.exp(1j * np.angle(factor))),
             variances=variances,
             total_variance=float(variances.sum()),
@@ -83,7 +116,7 @@ class ShapePrior:
 
 
 def spread_out(points: Array, count: int) -> Array:
-    """The indices, in order, of `count` complex points chosen to be far from each other."""
+    """The indices, in order, of `count` complex points far from each other: farthest-point sampling."""
     chosen = [int(np.abs(points - points.mean()).argmax())]
     distances = np.abs(points - points[chosen[0]])
     while len(chosen) < min(count, len(points)):
@@ -148,17 +181,20 @@ def _mixture(template: Template, aligned: Array, pose: Array, families: list[Arr
     return variances
 
 
-def learn_prior(template: Template, shapes: Array, mean: Array, radius: float) -> ShapePrior:
-    """The prior of complex shapes about a centred complex `mean` of the given radius."""
-    factor, shift = similarity(mean, shapes)
-    aligned = (shapes - shift) / factor
+def learn_prior(
+    template: Template, shapes: Array, mean: Array, radius: float, twins: Array | None = None
+) -> ShapePrior:
+    """The prior of complex shapes, and their mirrored `twins`, about a centred complex `mean` of the given radius."""
+    every = shapes if twins is None else np.concatenate([shapes, twins])
+    factor, shift = similarity(mean, every)
+    aligned = (every - shift) / factor
     pose = np.array([np.ones_like(mean) * radius, np.full_like(mean, 1j * radius), mean, 1j * mean]) / 2
     families = _generic_deformations(template, mean, radius)
     variances = start = np.array([1.0] + [(GENERIC_DEVIATION * radius) ** 2] * len(families) + [0.1])
     if len(shapes) > 2 and rms_radius(from_complex(mean)) > 0:
         trust = 1 / len(shapes) ** 2
-        variances = _mixture(template, aligned, pose, families, start) + trust * start
-    own = (aligned - mean) / np.sqrt(max(len(shapes) - 1, 1))
+        variances = _mixture(template, aligned[: len(shapes)], pose, families, start) + trust * start
+    own = (aligned - mean) / np.sqrt(max(len(every) - 1, 1))
     fields = np.concatenate([f * np.sqrt(v) for f, v in zip((own, *families), variances[:-1], strict=True)])
     _, pose_deviations, pose_modes = np.linalg.svd(pose.view(float), full_matrices=False)
     flat = fields.view(float)

@@ -23,3 +23,17 @@ def fit_ridge(features: Array, targets: Array, strength: float) -> tuple[Array, 
     else:
         weights = solve_ridge(features.T @ features, features.T @ targets, penalty)
     return np.ascontiguousarray(weights), np.asarray(target_mean - feature_mean @ weights, np.float32)
+
+
+def cross_validated_ridge(features: Array, targets: Array, folds: Array, strength: float) -> tuple[Array, float, Array]:
+    """`fit_ridge` for one target, and each row's prediction by a fit without its fold, if there is another."""
+    feature_mean, target_mean = features.mean(axis=0), float(targets.mean())
+    features, centred = features - feature_mean, (targets - target_mean).astype(np.float32)
+    gram = features @ features.T
+    penalty = strength * float(gram.trace()) / len(gram)
+    weights = features.T @ solve_ridge(gram.copy(), centred, penalty)
+    held_out = features @ weights
+    for fold in np.unique(folds) if np.ptp(folds) else ():
+        rest = folds != fold
+        held_out[~rest] = gram[~rest][:, rest] @ solve_ridge(gram[rest][:, rest], centred[rest], penalty)
+    return weights, target_mean - float(feature_mean @ weights), held_out + target_mean

@@ -41,7 +41,7 @@ def learn_inside(
     spans = [span for _, span in template.regions]
     whole = [truth for truth in truths if all(truth.visible[span].mean() > 0.5 for span in spans)]
     several = len({truth.example % 2 for truth in whole}) > 1
-    if not spans or not whole:
+    if not spans or not whole or len(spans) > 2:
         return None
     if several and unexplained(prior, truths, seed) < UNCLEAR:
         return None

@@ -13,7 +13,7 @@ from benchmarks.changes import CHANGES
 from benchmarks.datasets import load, score
 from benchmarks.pinning import worst_place
 from napari_asm.core.arrays import to_complex
-from napari_asm.core.methods.pins.snap_to_pins import crossing
+from napari_asm.core.methods.shared.crossings import crossing
 from napari_asm.core.scoring.metrics import boundary_errors
 from napari_asm.core.stats.alignment import rms_radius
 from napari_asm.io.model.file import model_bytes, read_model

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from napari_asm.core.arrays import from_complex
-from napari_asm.core.methods.pins.snap_to_pins import crossing, followed, respaced, snap_to_pins, untangled
+from napari_asm.core.methods.pins.snap_to_pins import followed, respaced, snap_to_pins, untangled
+from napari_asm.core.methods.shared.crossings import crossing
 from napari_asm.core.shapes.template import Part
 
 N = 16

@@ -1,0 +1,159 @@
+"""The stage that judges a fit: a logistic regression on signs that mean the same on every kind of image."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from napari_asm.core.arrays import Array, to_complex
+from napari_asm.core.imaging.prepared_image import transform
+from napari_asm.core.methods.confidence.traits import group_distances, traits
+from napari_asm.core.methods.locate.habits import share_outside
+from napari_asm.core.methods.locate.verifier import Verifier, describe_shapes
+from napari_asm.core.methods.shared.border import BorderDetector
+from napari_asm.core.methods.shared.inside_map import InsideMap, scene_of
+from napari_asm.core.methods.shared.object_frame import ObjectFrame, focused
+from napari_asm.core.methods.shared.prior import N_POSE_MODES, ShapePrior
+from napari_asm.core.methods.shared.regressor import Regressor
+from napari_asm.core.search.stage import State
+from napari_asm.core.shapes.template import Template
+
+UNLIKE, UNSTEADY = "it does not look like the examples", "the image does not hold the outline in place"
+OTHER_IMAGE, ODD_SHAPE = "the image is of another kind than the examples", "its shape is unlike the examples'"
+NO_BORDER = "no border shows along part of the outline"
+LEAVES, MIRRORED = "it leaves the image", "it looks like a mirror image of the examples"
+SIGNS = {
+    "constant": (1.0, ""),
+    "likeness": (1.0, UNLIKE),
+    "pull": (0.6, UNSTEADY),
+    "grain's directions": (0.0, OTHER_IMAGE),
+    "grain's coarseness": (0.0, OTHER_IMAGE),
+    "shape": (0.0, ODD_SHAPE),
+    "drift": (0.1, UNSTEADY),
+    "strain": (0.0, ODD_SHAPE),
+    "fewness": (0.0, ""),
+    "border": (0.9, NO_BORDER),
+    "weakest stretch": (0.6, NO_BORDER),
+    "sharpness": (0.5, NO_BORDER),
+}
+"""What a fit is judged by: each sign's value in a good fit, and what to say if it is the cause of doubt."""
+RULED_OUT = 0.3
+"""The most confidence that a fit keeps if it leaves the image, is mirrored, or has a rival."""
+OVERHANG_SLACK = 0.03
+"""The share of the landmarks that may leave the image beyond what the examples' did."""
+N_STRETCHES = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What was measured on one fit: a value for each of `SIGNS`, (n, k) signs of each landmark's error, and its hand."""
+
+    signs: Array
+    error_signs: Array
+    is_mirrored: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Confidence:
+    """Gives a fit its confidence, reasons and expected errors.
+
+    A good fit looks like the object to the `verifier`, comes back when pushed aside with the `probe`, has about the
+    `usual` traits, and lies on a `border` about as surely as the examples, which had `usual_support`. `hand` scores
+    a mirror image below zero. `overhang` is the share of an example that left its image at most. With a `frame` it
+    makes its own view of the object; without, the search's view is the one it was trained on.
+    """
+
+    prior: ShapePrior
+    inside: InsideMap | None
+    verifier: Verifier
+    probe: Regressor
+    frame: ObjectFrame | None
+    usual: Array
+    tolerances: Array
+    weights: tuple[float, ...]
+    error_weights: tuple[tuple[float, ...], tuple[float, ...]]
+    """On contours, and elsewhere."""
+    border: BorderDetector | None
+    usual_support: float
+    hand: Verifier | None
+    overhang: float
+    n_examples: int
+
+    @property
+    def name(self) -> str:
+        return "Checking the fit"
+
+    def run(self, state: State) -> Iterator[State]:
+        seen = state if self.frame is None else focused(state, self.frame)
+        evidence = self.evidence(seen)
+        presence = float(0.5 + 0.5 * np.tanh(evidence.signs @ self.weights / 4))
+        outside = share_outside(transform(state.image.to_input, state.shape), state.source.input_shape)
+        faults = {LEAVES: outside > self.overhang + OVERHANG_SLACK, MIRRORED: evidence.is_mirrored}
+        reasons = [reason for reason, holds in faults.items() if holds]
+        reasons += state.objections if not state.refitting else ()
+        confidence = presence * RULED_OUT if reasons else presence
+        if presence < 0.5:
+            reasons = [*reasons, *self._causes(evidence.signs)]
+        on_contour, elsewhere = (evidence.error_signs @ weights for weights in self.error_weights)
+        errors = np.exp(np.where(state.template.on_contour & bool(self.border), on_contour, elsewhere))
+        errors = (
+            self.prior.radius * (errors + 0.2 * (1 - presence) ** 4) * seen.image.pixel_width / state.image.pixel_width
+        )
+        yield replace(state, confidence=confidence, presence=presence, errors=errors, reasons=tuple(reasons))
+
+    def evidence(self, state: State) -> Evidence:
+        """Measure a state whose image is the object's view."""
+        template, prior, scene, shape = (
+            state.template,
+            self.prior,
+            scene_of(state.image, self.inside),
+            to_complex(state.shape),
+        )
+        patches = describe_shapes(scene, prior, shape[None], self.verifier.patches, self.verifier.spacing)[0]
+        likeness = patches @ self.verifier.weights + self.verifier.bias
+        (pull,), left = self.probe.pull(scene, prior, shape[None])
+        drift, strays = left[:, 0].mean(axis=0) / prior.radius, np.sqrt((np.abs(left[:, 0]) ** 2).mean(axis=0))
+        excess = group_distances(traits(scene, prior, self.verifier.patches, shape) - self.usual) / self.tolerances - 1
+        strain = np.log((prior.strain(shape) + 1) / (len(prior.modes) - N_POSE_MODES + 1))
+        support, doubts, weakest = np.ones(len(shape)), np.ones(len(shape)), 1.0
+        if self.border:
+            on = np.flatnonzero(template.on_contour)
+            support[on] = self.border.support(template, scene, prior, shape, on)
+            doubts = self.border.doubts(template, scene, prior, shape) if state.doubts is None else state.doubts
+            weakest = min(
+                run.mean() for run in np.array_split(support[on], min(max(N_STRETCHES, len(template.parts)), len(on)))
+            )
+        level = support[template.on_contour].mean() if self.border else 1.0
+        signs = [1, min(likeness, 1.4), min(pull, 0.7), *np.clip(excess, 0, 2)]
+        signs += [min(np.abs(drift).mean() / self.probe.spacing, 1), np.clip(strain, -1, 2.5), self.n_examples**-0.5]
+        signs += [min(level / self.usual_support, 1.1), min(weakest / self.usual_support, 1), level]
+        oddness = np.abs(prior.smoothed(shape, 0.1) - shape) / prior.radius
+        local = np.array(
+            [
+                strays / prior.radius,
+                np.abs(drift) + 0.002,
+                oddness + 0.002,
+                prior.spreads / prior.radius + 0.002,
+                1.1 - support,
+                doubts + 0.3,
+            ]
+        )
+        local = np.log(_smoothed_along(template, local) + 1e-9)
+        overall = np.ones((2, len(shape))) * [[1], [np.log(np.clip(pull, 0.15, 1))]]
+        is_mirrored = self.hand is not None and patches @ self.hand.weights + self.hand.bias < 0
+        return Evidence(np.array(signs, float), np.vstack([overall, local]).T, bool(is_mirrored))
+
+    def _causes(self, signs: Array) -> list[str]:
+        """The one or two things that cost a fit most."""
+        losses: dict[str, float] = {}
+        for (good, cause), value, weight in zip(SIGNS.values(), signs, self.weights, strict=True):
+            if cause:
+                losses[cause] = losses.get(cause, 0.0) + weight * (good - value)
+        first, second = sorted(losses, key=lambda cause: -losses[cause])[:2]
+        return [first, second] if losses[second] > 0.6 * losses[first] > 0 else [first]
+
+
+def _smoothed_along(template: Template, values: Array) -> Array:
+    """(..., n) values averaged with their neighbours' on the contour, since errors come in stretches."""
+    before, after = template.neighbours
+    return (values[..., before] + values + values[..., after]) / 3
