@@ -101,9 +101,8 @@ def train_model(
     values, several = checked.model_dump(mode="json"), any(example.siblings for example in data.examples)
 
     def assemble(shape_model: ShapeModel, stages: tuple[Stage, ...], **learned: Any) -> Model:
-        return Model(
-            data.template, shape_model, stages, method, values, len(data), data.direction, True, several, **learned
-        )
+        learned |= {"direction": data.direction, "several": several, "voxel_size": data.voxel_size}
+        return Model(data.template, shape_model, stages, method, values, len(data), **learned)
 
     chosen, announce = METHODS[method], on_model or (lambda model: None)
     import_module("scipy.linalg")  # now, so that its copy of BLAS is limited too

@@ -1,10 +1,8 @@
 """A trained model, and the one loop that runs its stages."""
 
-from collections import deque
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -12,8 +10,10 @@ from numpy.typing import ArrayLike
 
 from napari_asm.core.arrays import Array, PixelSize
 from napari_asm.core.errors import InputError
+from napari_asm.core.imaging.direction import reorientation
 from napari_asm.core.imaging.prepared_image import PreparedImage, as_pixel_size, transform
 from napari_asm.core.search.channels import mixes_to_try
+from napari_asm.core.search.loop import best_trace, last_state, run_stages
 from napari_asm.core.search.objects import distinct_objects
 from napari_asm.core.search.stage import Box, Finder, Fit, HasPrior, Stage, Start, State, Step
 from napari_asm.core.search.start import place_start
@@ -24,12 +24,6 @@ from napari_asm.core.shapes.template import Template
 from napari_asm.core.threads import serial_blas
 
 Image = ArrayLike | PreparedImage
-
-
-SETTLED = 0.9
-"""At this confidence no other place is tried."""
-Trace = Iterator[tuple[int, int, State]]
-"""Each iteration of a search: the stage's number, the iteration's, and the state after it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +54,8 @@ class Model:
         The weight that it learned for each channel: one for grey examples, and none if it discards colour.
     n_unlabelled : int
         The number of unlabelled images that it also learned from.
+    voxel_size : tuple of float or None
+        The examples' usual one, if they were volumes with a size. A volume that comes with none is taken to have it.
     """
 
     template: Template
@@ -73,6 +69,7 @@ class Model:
     several: bool = False
     channels: tuple[float, ...] = (1.0,)
     n_unlabelled: int = 0
+    voxel_size: PixelSize | None = None
 
     @property
     def ndim(self) -> int:
@@ -100,7 +97,12 @@ class Model:
         PreparedImage
             To be given as the `image` of any other method.
         """
-        return prepare_for(self.ndim, image, pixel_size, (direction or self.direction) if self.reorients else None)
+        direction = (direction or self.direction) if self.reorients else None
+        if self.ndim == 3 and (self.voxel_size is None or pixel_size is None):
+            pixel_size = self.voxel_size
+            if self.voxel_size and self.direction and direction:
+                pixel_size = reorientation(self.direction, direction).of_sizes(self.voxel_size)
+        return prepare_for(self.ndim, image, pixel_size, direction)
 
     def fit(
         self,
@@ -162,7 +164,7 @@ class Model:
         found = []
         with serial_blas:
             for state in self._begin(self.prepare(image, pixel_size, direction), None):
-                ends = (_last(self._run(place, 1), place) for place in finder.every(state))
+                ends = (last_state(run_stages(self.stages, place, 1), place) for place in finder.every(state))
                 found.append(distinct_objects([_result(self, end, size) for end in ends]))
         return max(found, key=lambda fits: sum(fit.confidence for fit in fits))
 
@@ -193,7 +195,7 @@ class Model:
         """
         states = self._begin(self.prepare(image, pixel_size, direction), start)
         state = states[0]
-        for level, iteration, state in self._best(states):
+        for level, iteration, state in best_trace(self.stages, states):
             matrix = state.image.to_input
             shape = transform(matrix, state.shape)
             targets, lines = (None if p is None else transform(matrix, p) for p in (state.targets, state.lines))
@@ -269,44 +271,9 @@ class Model:
         views = [image.mixed(mix) for mix in mixes_to_try(self.channels, image)] if self.ndim == 2 else [image]
         return [State(self.template, self.shape_model, view, view, shape, start, box=box) for view in views]
 
-    def _run(self, state: State, first: int = 0) -> Trace:
-        for level, stage in enumerate(self.stages[first:], first):
-            if state.targets is not None or state.lines is not None or state.blur:
-                state = replace(state, targets=None, lines=None, blur=0.0)
-            with serial_blas:
-                states = list(stage.run(state))
-            for iteration, state in enumerate(states):
-                yield level, iteration, state
-
-    def _attempts(self, state: State) -> Iterator[Trace]:
-        finder = self.stages[0]
-        if state.refitting or state.source.is_flat or not isinstance(finder, Finder):
-            yield self._run(state)
-            return
-        for states in finder.candidates(state):
-            yield chain(((0, n, found) for n, found in enumerate(states)), self._run(states[-1], 1))
-
-    def _best(self, states: Sequence[State]) -> Trace:
-        """The most confident of the searches, which are tried in turn until one is convincing."""
-        if len(states) == 1 and not isinstance(self.stages[0], Finder):
-            return self._run(states[0])
-        best: list[tuple[int, int, State]] = []
-        with serial_blas:
-            for attempt in chain.from_iterable(map(self._attempts, states)):
-                steps = list(attempt)
-                if not best or steps[-1][2].confidence > best[-1][2].confidence:
-                    best = steps
-                if not best or best[-1][2].confidence >= SETTLED:
-                    break
-        return iter(best)
-
     def _finish(self, states: Sequence[State], pixel_size: PixelSize | None) -> Fit:
         with serial_blas:
-            return _result(self, _last(self._best(states), states[0]), pixel_size)
-
-
-def _last(trace: Trace, first: State) -> State:
-    return deque(chain([(0, 0, first)], trace), maxlen=1)[0][2]
+            return _result(self, last_state(best_trace(self.stages, states), states[0]), pixel_size)
 
 
 def _result(model: Model, state: State, pixel_size: PixelSize | None) -> Fit:

@@ -74,6 +74,8 @@ class State:
     reasons: tuple[str, ...] = ()
     objections: tuple[str, ...] = ()
     """Reasons for review that an earlier stage found, for the one that judges the fit."""
+    surprise: float = 0.0
+    """The log-odds against this place, for its size and position, when it is compared with others."""
     box: Array | None = None
     doubts: Array | None = None
     presence: float = 1.0

@@ -39,7 +39,7 @@ def place_start(template: Template, mean: Array, image: PreparedImage, start: St
             raise InputError(f"start: {len(shape)} landmarks, but the model has {len(mean)}")
         if present(shape).any():
             shape = complete_shapes(template, np.stack([mean, shape]))[1]
-    if not present(shape).all() or (len(mean) > 1 and np.ptp(shape, axis=0).max() < 1):
+    if not present(shape).all() or (len(mean) > 1 and np.ptp(transform(image.to_input, shape), axis=0).max() < 1):
         raise InputError("start: it has no position or no size")
     placed = transform(image.to_input, shape)
     outside = (placed.max(axis=0) < 0) | (placed.min(axis=0) > image.input_shape)

@@ -141,6 +141,12 @@ class TrainingSet:
         """The direction in which most examples are stored."""
         return Counter(example.direction for example in self.examples).most_common(1)[0][0]
 
+    @property
+    def voxel_size(self) -> PixelSize | None:
+        """The median size of the voxels of volumes that are stored in that direction and have one."""
+        sizes = [e.pixel_size for e in self.examples if e.pixel_size and e.direction == self.direction]
+        return tuple(np.median(sizes, axis=0).tolist()) if sizes and self.ndim == 3 else None
+
     @cached_property
     def shapes(self) -> Array:
         """(n_examples, n_landmarks, ndim) in the prepared images' coordinates, with missing landmarks estimated."""

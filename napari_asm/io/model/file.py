@@ -28,9 +28,7 @@ from napari_asm.io.model.types import STORED_TYPES
 FORMAT = "napari-asm model"
 VERSION = 2
 TRIAL_SIDE = 16
-_NAMES = {f"napari_asm.core.{place}": name for name, place in STORED_TYPES.items()} | {
-    "napari_asm.core.shapes.template:Part": "part"
-}
+_NAMES = {f"napari_asm.core.{place}": name for name, place in STORED_TYPES.items()}
 
 
 def model_bytes(model: Model) -> bytes:

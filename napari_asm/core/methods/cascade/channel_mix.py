@@ -32,6 +32,7 @@ def learn_mix(data: TrainingSet) -> Mix:
         by_count.setdefault(image.n_channels, []).append(_profiles(data.template, image, shapes[number]))
     profiles = np.array(max(by_count.values(), key=len))
     plain, scales = np.array(plain_mix(profiles.shape[-1])), profiles.std(axis=(0, 1, 2, 3)) + 1e-12
+    scales = np.maximum(scales, 1e-3 * scales.max())
     edges = profiles.mean(axis=3) / scales
     signals, noises = _scatters(data.template, edges - edges.mean(axis=2, keepdims=True))
 

@@ -20,6 +20,8 @@ from napari_asm.core.search.stage import State
 from napari_asm.core.search.training_set import evenly
 from napari_asm.core.shape_model import ShapeModel
 
+CONTEST_WEIGHTS = np.array([25, 15, 2, 1.5])
+"""For the border's support, the pull, the verifier's score and the prior: about one over how much each varies."""
 N_TRIES, RING = 3, 0.7
 """The places that a regression step averages over, and their distance from the shape in sample spacings."""
 
@@ -140,9 +142,4 @@ class Contest:
         pull = self.levels[-1].pull(scene, self.prior, shapes)[0]
         strain = self.prior.strain(shapes)
         terms = np.array([support, pull, self.verifier.score(scene, self.prior, shapes), -np.log(strain + 10)])
-        LOG.append((shapes, terms, state.image))
-        return shapes[np.argsort(-(CW @ terms))[:count]]
-
-
-LOG = []
-CW = np.array([25, 15, 2, 1.5])
+        return shapes[np.argsort(-(CONTEST_WEIGHTS @ terms))[:count]]

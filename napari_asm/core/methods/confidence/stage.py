@@ -138,7 +138,7 @@ class Confidence:
                 doubts + 0.3,
             ]
         )
-        local = np.log(_smoothed_along(template, local) + 1e-9)
+        local = np.log(_smoothed_along(template, local).clip(1e-9))
         overall = np.ones((2, len(shape))) * [[1], [np.log(np.clip(pull, 0.15, 1))]]
         is_mirrored = self.hand is not None and patches @ self.hand.weights + self.hand.bias < 0
         return Evidence(np.array(signs, float), np.vstack([overall, local]).T, bool(is_mirrored))

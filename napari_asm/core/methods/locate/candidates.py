@@ -50,11 +50,15 @@ def pin_distances(template: Template, view: PreparedImage, shapes: Array, pins: 
 
 @dataclass(frozen=True, eq=False)
 class Found:
-    """One candidate on a view: its score, and its complex shape after each regression step."""
+    """One candidate on a view: its score, and its complex shape after each regression step.
+
+    `cost` is what the score has lost for an unusual size or place.
+    """
 
     score: float
     view: PreparedImage
     history: list[Array]
+    cost: float = 0.0
 
     @cached_property
     def landmarks(self) -> Array:
@@ -78,10 +82,11 @@ class Candidates:
     history: list[Array]
     scores: Array
     radii: Array
+    costs: Array
 
     def ranked(self, template: Template, pins: Sequence[Pin] = ()) -> Iterator[Found]:
         """Best first, the mean of each group of candidates that agree."""
-        ends, scores = self.history[-1], self.scores.astype(float)
+        ends, scores = self.history[-1], self.scores - self.costs
         if pins:
             scores -= PIN_COST * pin_distances(template, self.view, ends, pins) / self.radii
         while np.isfinite(scores).any():
@@ -89,5 +94,6 @@ class Candidates:
             agreeing = np.abs(ends - ends[best]).mean(axis=1) * self.view.pixel_width <= AGREEMENT * self.radii[best]
             consensus = ends[agreeing & (scores >= scores[best] - NEARLY_AS_GOOD)].mean(axis=0)
             first = int(agreeing.argmax())
-            yield Found(float(scores[best]), self.view, [*(shapes[first] for shapes in self.history[:-1]), consensus])
+            history = [*(shapes[first] for shapes in self.history[:-1]), consensus]
+            yield Found(float(scores[best]), self.view, history, float(self.costs[best]))
             scores[agreeing] = -np.inf

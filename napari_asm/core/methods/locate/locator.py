@@ -1,7 +1,6 @@
 """Finding the object: the detector's best places are each regressed, and the verifier picks among the results."""
 
 import math
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -41,6 +40,10 @@ N_ATTEMPTS, BEHIND = 3, 0.35
 """The most candidates that are fitted, and how far under the best score they may be."""
 SURPRISE = 0.08
 """What a candidate's score loses for a size outside the usual range."""
+SIZE_COST = 0.2
+"""What it loses on top of that, per unit of the logarithm of how far outside it is."""
+ODDS = 8.0
+"""The log-odds that a unit of score is worth."""
 LONG_DRAG, ELSEWHERE = 0.25, 0.8
 """Shares of the radius. After a longer drag the fit is searched again; after a far longer one, the whole image."""
 LEAD = 0.25
@@ -114,7 +117,7 @@ class Locator:
 
     def _states(self, state: State, found: Found) -> list[State]:
         levels = [self.levels[0], *steps_of(self.levels)]
-        state = replace(state, pins=released(state.pins), refitting=False, image=found.view)
+        state = replace(state, pins=released(state.pins), refitting=False, image=found.view, surprise=ODDS * found.cost)
         pairs = zip(found.history, levels, strict=False)
         return [replace(state, shape=from_complex(z), blur=0.5 * level.spacing * self.radius) for z, level in pairs]
 
@@ -184,11 +187,16 @@ class Locator:
         if self.habits:
             placed = transform(source.from_input @ view.to_input, from_complex(ends))
             costs += self.habits.costs(placed, source.shape, click is None and sweep.kind == "usual")
-            costs -= DETECTOR_SHARE * (likelihoods.clip(0) - 0.5)
+            expected = np.array([self.sizes[1] * math.sqrt(math.prod(source.shape)), self.habits.radii[1]]) + 1e-9
+            ratios = np.abs(np.log(candidates.radii[:, None] / source.pixel_width / expected)).min(axis=1)
+            costs += (
+                SIZE_COST * np.maximum(ratios - 0.5 * math.log(self.sizes[2] / self.sizes[0]), 0) * (ends.shape[1] > 1)
+            )
+            candidates = replace(candidates, scores=candidates.scores + DETECTOR_SHARE * (likelihoods.clip(0) - 0.5))
         if near is not None:
             reach = np.abs(ends - ends.mean(axis=1, keepdims=True)).max(axis=1) + 0.2 * self.radius
             costs += np.abs(ends.mean(axis=1) - near) > reach
-        return replace(candidates, scores=candidates.scores - costs)
+        return replace(candidates, costs=costs)
 
     def _around(self, state: State) -> Found:
         """Regress from the user's start and from a few sizes about it; from a box, also turned and mirrored."""
@@ -213,7 +221,7 @@ class Locator:
         return max(results, key=lambda found: found.score)
 
     def _converged(self, view: PreparedImage, starts: Array, box: Array | None = None) -> Candidates:
-        scene, costs = scene_of(view, self.inside), 0.0
+        scene, costs = scene_of(view, self.inside), np.zeros(len(starts))
         history = converge(self.levels, scene, self.prior, starts)
         if box is not None and len(self.prior.mean) > 1:
             ends = transform(view.to_input, from_complex(history[-1]))
@@ -221,4 +229,4 @@ class Locator:
             costs = BOX_COST * np.abs(gaps).mean(axis=(1, 2)) / np.ptp(box, axis=0).mean()
             history[-1] = to_complex(transform(view.from_input, into_box(ends, box, 0.0)))
         radii = np.abs(self.prior.pose(history[-1])[0][:, 0]) * self.prior.radius * view.pixel_width + 1e-9
-        return Candidates(view, history, self.verifier.score(scene, self.prior, history[-1]) - costs, radii)
+        return Candidates(view, history, self.verifier.score(scene, self.prior, history[-1]), radii, costs)
