@@ -8,11 +8,12 @@ import tempfile
 import time
 from pathlib import Path
 
+from napari_asm.workflows.parallel.worker_process import one_thread_each
+
 import napari_asm as asm
 from benchmarks.commands import PROGRAM, copies, cost
 from benchmarks.datasets import Split, load
 from napari_asm.core.methods import DEFAULT_METHOD
-from napari_asm.workflows.parallel.worker_process import one_thread_each
 from napari_asm.workflows.samples import Sample, write_sample_project
 
 

@@ -6,7 +6,17 @@ from typing import Annotated
 import typer
 
 from napari_asm.cli.console import examples, progress_bar, say
-from napari_asm.cli.options import METHOD_HELP, OutputFolder, ProjectArgument, Scheduler, Seed, parse_settings
+from napari_asm.cli.options import (
+    METHOD_HELP,
+    Objects,
+    OutputFolder,
+    Overwrite,
+    ProjectArgument,
+    Scheduler,
+    Seed,
+    Unlabelled,
+    parse_settings,
+)
 
 EXAMPLES = examples(
     "napari-asm evaluate lungs -o report --learning-curve",
@@ -33,6 +43,8 @@ def evaluate(
     holdout: Annotated[
         float | None, typer.Option(metavar="FRACTION", help="Test once, on this fraction of the cases.")
     ] = None,
+    objects: Objects = None,
+    unlabelled: Unlabelled = True,
     learning_curve: Annotated[
         bool, typer.Option("--learning-curve", help="Also train on fewer cases, to see whether more would help.")
     ] = False,
@@ -44,14 +56,14 @@ def evaluate(
     ] = None,
     scheduler: Scheduler = None,
     seed: Seed = 0,
+    overwrite: Overwrite = False,
 ) -> None:
     """Measure accuracy by cross-validation.
 
-    Writes DIR/report.html and its CSV tables. Cases of one subject or stack stay in one fold.
+    Writes DIR/report.html and its CSV tables. Cases of one subject, and copies of an image, stay in one fold.
     """
     with progress_bar() as progress:
         from napari_asm.core.methods import DEFAULT_METHOD
-        from napari_asm.io.project.store import open_project
         from napari_asm.workflows.evaluate.run import evaluate as run_evaluation
         from napari_asm.workflows.evaluate.variants import Variant
 
@@ -59,17 +71,20 @@ def evaluate(
         values = {name: [value] for name, value in parse_settings(settings).items()}
         values |= {name: _values(text) for name, text in parse_settings(vary).items()}
         result = run_evaluation(
-            open_project(project),
+            project,
             output,
             methods=[Variant(method, parse_settings(pairs)) for method, *pairs in words],
             vary=values,
             folds=folds,
             holdout=holdout,
+            objects=objects,
+            unlabelled=unlabelled,
             include_proposals=include_proposals,
             learning_curve=learning_curve,
             choose=choose,
             seed=seed,
             scheduler=scheduler,
+            overwrite=overwrite,
             progress=progress,
         )
     say(result.summary())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -12,8 +12,8 @@ METHOD_HELP = "cascade (the default), optimal-features or profiles; for volumes,
 ProjectArgument = Annotated[Path, typer.Argument(help="A project folder.")]
 ModelArgument = Annotated[Path, typer.Argument(help="A model file from `train`.")]
 Objects = Annotated[
-    str | None,
-    typer.Option(metavar="one|all", help="Find one object an image, or all: the default if an example held several."),
+    Literal["one", "all"] | None,
+    typer.Option(help="Find one object an image, or all: the default if an example held several."),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Also replace files in DIR that you made or changed.")]
 Unlabelled = Annotated[

@@ -6,20 +6,23 @@ from typing import Annotated
 import typer
 
 from napari_asm.cli.console import examples, progress_bar, say
-from napari_asm.cli.options import OutputFolder, Scheduler
+from napari_asm.cli.flags import parse_pixel_size
+from napari_asm.cli.options import ModelArgument, Objects, OutputFolder, Overwrite, Scheduler
 from napari_asm.io.annotations import WRITABLE
 
 EXAMPLES = examples(
     "napari-asm segment lungs.asm new_images -o results",
     "napari-asm segment heart.asm scans/*.nii.gz -o results --format table",
+    "napari-asm segment wings.asm plates -o results --objects all",
     "napari-asm segment lungs.asm /data/xrays -o /data/results --scheduler tcp://127.0.0.1:8786",
 )
 
 
 def segment(
-    model: Annotated[Path, typer.Argument(help="A model file from `train`.")],
-    images: Annotated[list[Path], typer.Argument(help="Images, stacks, or folders of them.")],
+    model: ModelArgument,
+    images: Annotated[list[Path], typer.Argument(help="Images, stacks, volumes, or folders of them.")],
     output: OutputFolder,
+    objects: Objects = None,
     formats: Annotated[
         list[str] | None,
         typer.Option("--format", metavar="NAME", help=f"Also write this format. Repeatable: {', '.join(WRITABLE)}."),
@@ -28,19 +31,18 @@ def segment(
         Path | None, typer.Option(metavar="TABLE", help="A table of the cases' pixel sizes, subjects and groups.")
     ] = None,
     pixel_size: Annotated[
-        float | None, typer.Option(metavar="SIZE", help="The width of a pixel, in place of the files' own.")
+        str | None, typer.Option(metavar="SIZE", help="In place of the files' own: 0.5, or 8x1.4x1.4 along z, y, x.")
     ] = None,
     unit: Annotated[str, typer.Option(metavar="NAME", help="The unit of --pixel-size.")] = "mm",
     jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Cores to use; all by default.")] = None,
     scheduler: Scheduler = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Also replace files in DIR that you made or changed.")
-    ] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Outline new images with a model.
 
-    Writes DIR/landmarks, DIR/masks and DIR/results.csv. Run it again to resume. A bad file gets a `failed` row while
-    the rest go on, and the exit status is then 1. `napari-asm open DIR` opens the results for review.
+    Writes DIR/landmarks, DIR/masks, DIR/results.csv and DIR/overlays.jpg. Run it again to resume. A bad file gets a
+    `failed` row while the rest go on, and the exit status is then 1. `napari-asm open DIR` opens the results for
+    review.
     """
     with progress_bar() as progress:
         from napari_asm.workflows.segment.run import segment as run_batch
@@ -49,15 +51,18 @@ def segment(
             model,
             images,
             output,
+            objects=objects,
             formats=formats or (),
             cases=cases,
-            pixel_size=pixel_size,
+            pixel_size=parse_pixel_size(pixel_size),
             unit=unit,
             jobs=jobs,
             scheduler=scheduler,
             overwrite=overwrite,
             progress=progress,
         )
+    for note in batch.notes:
+        say(f"Note: {note}", error=True)
     for cause in batch.causes:
         say(f"Failed: {cause}", error=True)
     say(batch.summary())

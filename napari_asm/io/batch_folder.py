@@ -12,16 +12,17 @@ import threading
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from napari_asm.core.errors import InputError
-from napari_asm.io.files import PathLike, explained, read_limited, write_atomic
+from napari_asm.io.files import PathLike, explained, locked, read_limited, replace_file, retry_busy, write_atomic
 
 RECORDS = ".batch"
-LAST_RUN = Path(RECORDS, "last-run.jsonl")
-"""The template on the first line, then one line for each case."""
+INDEX = Path(RECORDS, "results.json")
+_INDEX_OF_VERSION_0_1 = Path(RECORDS, "last-run.jsonl")
 _STAGED = ".asm~"
 _INSTANCE = uuid.uuid4().hex
 _EMPTY = hashlib.sha256().hexdigest()
@@ -77,22 +78,27 @@ class BatchFolder:
     overwrite: bool = False
 
     @contextmanager
-    def claimed(self) -> Iterator[None]:
-        """Keep other runs out, and at the end clear away what this or a killed one staged."""
-        from filelock import FileLock, Timeout
-
+    def claimed(self, seconds: float = 0) -> Iterator[None]:
+        """Keep other runs out, after waiting so long for them. At the end, clear what this or a killed one staged."""
         with explained(self.path, "write"):
             (self.path / RECORDS).mkdir(parents=True, exist_ok=True)
-            try:
-                lock = FileLock(self.path / RECORDS / "lock").acquire(timeout=0)
-            except Timeout:
-                raise InputError(f"{self.path}: another run is writing here; wait, or choose another folder") from None
-        with lock:
+        with locked(
+            self.path / RECORDS / "lock", seconds, "another run is writing here; wait, or choose another folder"
+        ):
             try:
                 yield
             finally:
                 for staged in self.path.glob(f"{_STAGED}*"):
                     shutil.rmtree(staged, ignore_errors=True)
+
+    def content(self, name: str) -> Any:
+        """What is recorded for `name`, or None."""
+        return self._record(name).content
+
+    def note(self, name: str, content: Any, key: str | None = None) -> None:
+        """Replace the content recorded for `name`, and its key if one is given. Its files stay."""
+        record = self._record(name)
+        self._save(name, replace(record, content=content, key=record.key if key is None else key))
 
     def finished(self, name: str, key: str) -> Any:
         """The content recorded for `name`, if it was made under `key` and its files are as they were written."""
@@ -116,8 +122,8 @@ class BatchFolder:
         finally:
             staging.discard()
 
-    def publish(self, name: str, key: str, content: Any, staged: Mapping[str, Path]) -> None:
-        """Put the staged files in the place of all that `name` had before."""
+    def publish(self, name: str, key: str | None, content: Any, staged: Mapping[str, Path]) -> None:
+        """Put the staged files in the place of all that `name` had before. A `key` of None keeps the earlier one."""
         earlier, hashes = self._record(name), {file: _digest(path) for file, path in staged.items()}
         replaced = {}
         for file in {**earlier.files, **earlier.replaced, **staged}:
@@ -126,14 +132,13 @@ class BatchFolder:
                 replaced[file] = found
             elif found and file in staged and not self.overwrite:
                 raise self.refusal(file)
-        record = LedgerEntry(key, content, hashes, replaced)
-        write_atomic(self._record_path(name), json.dumps(vars(record)), durable=False)
+        self._save(name, LedgerEntry(earlier.key if key is None else key, content, hashes, replaced))
         with explained(self.path, "write"):
             for file in replaced.keys() - staged.keys():
-                (self.path / file).unlink(missing_ok=True)
+                retry_busy(partial(Path.unlink, self.path / file, missing_ok=True))
             for file, path in staged.items():
                 (self.path / file).parent.mkdir(parents=True, exist_ok=True)
-                path.replace(self.path / file)
+                replace_file(path, self.path / file)
 
     def withdraw(self, name: str) -> None:
         """Remove the files that `name` had, but for those that the user has changed."""
@@ -147,10 +152,13 @@ class BatchFolder:
 
     def check_ours(self, job: str, *files: str) -> None:
         """Refuse at once the files that `replacing` would refuse at the end."""
-        record = self._record(f"/{job.lstrip('/')}")
+        record = self._record(f"/{job}")
         for file in () if self.overwrite else files:
             if _digest(self.path / file) not in ("", _EMPTY, record.files.get(file), record.replaced.get(file)):
                 raise self.refusal(file)
+
+    def _save(self, name: str, record: LedgerEntry) -> None:
+        write_atomic(self._record_path(name), json.dumps(vars(record)), durable=False)
 
     def _record_path(self, name: str) -> Path:
         return self.path / RECORDS / f"{hashlib.sha256(name.encode(errors='surrogatepass')).hexdigest()[:32]}.json"
@@ -166,8 +174,8 @@ class BatchFolder:
 
 
 def is_results(path: PathLike) -> bool:
-    """Whether `segment` has finished a run into this folder."""
-    return (Path(path) / LAST_RUN).is_file()
+    """Whether `segment` has put results into this folder."""
+    return any((Path(path) / index).is_file() for index in (INDEX, _INDEX_OF_VERSION_0_1))
 
 
 def _digest(path: Path) -> str:

@@ -86,7 +86,7 @@ def propose(
         If the model is not for this project, or a case does not exist.
     """
     project, model = opened_together(project, model)
-    find_all, planes = wants_all(model, objects), by_plane(project.cases())
+    find_all, planes = wants_all(model.several, objects), by_plane(project.cases())
     chosen = set(project.case_ids if case_ids is None else (project.described(name).id for name in case_ids))
     asked = chosen if objects == "all" else set()  # finished planes too may hold further specimens
     waiting = [
@@ -170,11 +170,11 @@ def as_model(model: Model | PathLike) -> Model:
     return model if isinstance(model, Model) else load_model(model)
 
 
-def wants_all(model: Model, objects: str | None) -> bool:
-    """Whether every object in an image is to be found, and not one."""
+def wants_all(several: bool, objects: str | None) -> bool:
+    """Whether every object in an image is to be found. By default it is if a training image held `several`."""
     if objects not in (None, "one", "all"):
         raise InputError(f"objects must be one or all, not {objects!r}")
-    return model.several if objects is None else objects == "all"
+    return several if objects is None else objects == "all"
 
 
 def stack_cases(project: Project, case: Case) -> list[Case]:

@@ -225,7 +225,9 @@ def _surfaces(
             raise InputError(f"case {number}: has label {max(values)}, but the template {len(template.parts)} parts")
         names = {k: template.parts[int(k) - 1].name if template else f"label_{int(k)}" for k in values}
         masks.append({name: Voxels.of(own == value) for value, name in names.items()})
-    template, shapes = correspond_surfaces(masks, sizes, [None] * len(masks), template)
+    template, shapes = correspond_surfaces(
+        masks, sizes, [None] * len(masks), template, sizes=[np.shape(one) for one in labels]
+    )
     return template, shapes, masks
 
 

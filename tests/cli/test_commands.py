@@ -57,7 +57,7 @@ def test_settings_lists_them_all(command, method):
 
 
 def test_evaluate_compares_methods_and_values(command):
-    line = "evaluate p -o report --folds 2 --set n_iterations=2 --vary n_levels=1,2 --method"
+    line = "evaluate p -o report --no-unlabelled --folds 2 --set n_iterations=2 --vary n_levels=1,2 --method"
     status, output, _ = command(line, "profiles preset=behiels")
     assert status == 0 and "profiles preset=behiels n_iterations=2 n_levels=2: overlap 0." in output
     assert Path("report/report.html").is_file()

@@ -11,48 +11,13 @@ from napari_asm.core.errors import Cancelled
 from napari_asm.core.progress import silent
 from napari_asm.workflows.parallel import cluster, local
 from napari_asm.workflows.samples import bones, write_sample_project
-
-TASKS = """
-import os, time
-
-def busy(item, progress):
-    print("noise on standard output")
-    end = time.thread_time() + 0.002
-    while time.thread_time() < end:
-        progress("", 0)
-    time.sleep(0.02)
-    return item, os.getpid()
-"""
+from tests.support.batches import fatal_at_13
 
 
-@pytest.fixture
-def busy(tmp_path, monkeypatch):
-    (tmp_path / "busy_task.py").write_text(TASKS)
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(local, "CHUNK_SECONDS", 0.004)
-    return __import__("busy_task").busy
-
-
-def test_results_stay_in_order_when_a_helper_joins_and_is_killed(busy):
-    killed = None
-    for number, (item, pid) in enumerate(local.run_on_cores(busy, range(20_000), 2)):
-        assert item == number
-        if killed is None and pid != os.getpid():
-            psutil.Process(pid).kill()
-            killed = number
-        if killed is not None and number > killed + 30:
-            break
-    assert killed is not None
-
-
-def test_no_helper_outlives_its_job_or_starts_for_a_small_one(busy):
-    before = set(psutil.Process().children())
-    for _ in local.run_on_cores(busy, range(20), 2):
-        assert set(psutil.Process().children()) <= before
-    results = local.run_on_cores(busy, range(20_000), 2)
-    next(pid for _, pid in results if pid != os.getpid())
-    results.close()
-    assert set(psutil.Process().children()) <= before
+def test_an_item_that_ends_its_process_is_named_and_no_process_stays():
+    results = list(local.run_on_processes(fatal_at_13, range(30), 2, lambda item: (-item, os.getpid())))
+    assert [item for item, _ in results] == [-13 if item == 13 else item for item in range(30)]
+    assert {pid for _, pid in results if psutil.pid_exists(pid)} == {os.getpid()}
 
 
 def test_stopping_reaches_a_task_in_the_middle_of_its_item():
@@ -67,7 +32,7 @@ def test_stopping_reaches_a_task_in_the_middle_of_its_item():
             stopped.append(item)
             raise
 
-    results = local.run_on_cores(endless, [0, 1], 2)
+    results = local.run_on_threads(endless, [0, 1], 2)
     next(results)
     time.sleep(0.1)
     results.close()
@@ -108,4 +73,10 @@ def test_a_cluster_gives_the_local_results_though_a_worker_is_killed(dask, tmp_p
 
 def test_workers_that_cannot_see_the_folder_are_refused(dask, tmp_path):
     with pytest.raises(asm.InputError, match="cannot see"):
-        list(cluster.run_on_cluster(print, [1], dask.scheduler_address, tmp_path / "absent", silent))
+        list(cluster.run_on_cluster(print, [1], dask.scheduler_address, tmp_path / "absent", print, silent))
+
+
+def test_an_item_that_kills_its_workers_does_not_end_the_job(dask, tmp_path):
+    dask.scheduler.allowed_failures = 0
+    run = cluster.run_on_cluster(fatal_at_13, range(16), dask.scheduler_address, tmp_path, lambda n: (-n, 0), silent)
+    assert [item for item, _ in run] == [-13 if item == 13 else item for item in range(16)]

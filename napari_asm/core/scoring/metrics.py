@@ -1,68 +1,66 @@
 """How far an outline is from the truth: the overlap of van Ginneken 2002 and the errors of Behiels 1999."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields, replace
 
 import numpy as np
 from scipy.interpolate import CubicSpline
 from scipy.spatial import KDTree
 
 from napari_asm.core.arrays import Array, PixelSize, present
-from napari_asm.core.scoring.overlap import polygon_overlap
+from napari_asm.core.scoring.overlap import part_overlap
 from napari_asm.core.shapes.contours import arc_lengths, path_of
-from napari_asm.core.shapes.template import Part, Template
+from napari_asm.core.shapes.part import Part
+from napari_asm.core.shapes.template import Template
 
+Scores = dict[str, float]
+"""Measures by name. Those of a length or volume end in their unit, and NaN means that one does not apply."""
+WHOLE = "(all)"
+"""In place of a part's name: all parts together."""
+DISTANCES = ("hausdorff", "mean_point_error", "max_point_error", "mean_boundary_error", "max_boundary_error")
+"""The distance between the two polylines, and Behiels' Eca, Ecm, Eba and Ebm."""
 CURVE_SAMPLES = 2000
+"""The points along a curve to which distances are measured, so that its chords do not matter."""
 
 
-@dataclass(frozen=True)
-class Scores:
-    """One part against its truth. Overlap and Dice are NaN unless it is closed, and all are NaN if it is missing.
-
-    The four errors are Behiels' Eca, Ecm, Eba and Ebm. The Hausdorff distance is between the two polylines.
-    """
-
-    overlap: float = np.nan
-    dice: float = np.nan
-    hausdorff: float = np.nan
-    mean_point_error: float = np.nan
-    max_point_error: float = np.nan
-    mean_boundary_error: float = np.nan
-    max_boundary_error: float = np.nan
-
-
-RATIOS = ("overlap", "dice")
-DISTANCES = tuple(field.name for field in fields(Scores) if field.name not in RATIOS)
-
-
-def score_parts(
-    template: Template, shape: Array, truth: Array, pixel_size: PixelSize | None = None
+def score_outline(
+    template: Template, shape: Array, truth: Array, pixel_size: PixelSize | None = None, unit: str | None = None
 ) -> dict[str, Scores]:
-    """Each part's scores on the landmarks that both shapes have, in pixels or in the unit of `pixel_size`."""
-    scale = pixel_size or (1.0, 1.0)
-    return {part.name: _score(part, shape[span] * scale, truth[span] * scale) for part, span in template.spans()}
+    """The scores of each part and of the `WHOLE`, with distances in pixels, and in `unit` if there is a pixel size."""
+    parts = {}
+    for part, span in template.spans():
+        own, true = shape[span], truth[span]
+        in_pixels = _part_distances(part, own, true)
+        parts[part.name] = ratios(part_overlap(part, own, true)) | _named(in_pixels, "px")
+        if pixel_size and len(set(pixel_size)) == 1:
+            parts[part.name] |= _named(in_pixels * pixel_size[0], unit or "units")
+        elif pixel_size:
+            parts[part.name] |= _named(_part_distances(part, own * pixel_size, true * pixel_size), unit or "units")
+    return with_whole(parts, [present(shape[span] + truth[span]).sum() for span in template.slices])
 
 
-def pooled(template: Template, parts: Mapping[str, Scores], shape: Array) -> Scores:
-    """All parts as one: ratios averaged over parts, mean errors over the landmarks that `shape` has, and the maxima."""
-    counts = np.array([present(shape[span]).sum() for span in template.slices])
+def ratios(overlap: float) -> Scores:
+    """An overlap, and the Dice coefficient that follows from it."""
+    return {"overlap": overlap, "dice": 2 * overlap / (1 + overlap)}
+
+
+def with_whole(parts: Mapping[str, Scores], n_landmarks: list[int]) -> dict[str, Scores]:
+    """The parts' scores and the `WHOLE`'s: the largest of maxima, landmarks' errors by landmark, the rest by part."""
     whole = {}
-    for name in asdict(Scores()):
-        values = np.array([getattr(parts[part.name], name) for part in template.parts])
-        if (known := ~np.isnan(values)).any():
-            mean = np.average(values[known], weights=None if name in RATIOS else counts[known])
-            whole[name] = float(mean if name in RATIOS or name.startswith("mean") else values[known].max())
-    return Scores(**whole)
-
-
-def in_units(scores: Scores, pixel_width: float) -> Scores:
-    """Scores in square pixels as scores in the unit of their width."""
-    return replace(scores, **{name: getattr(scores, name) * pixel_width for name in DISTANCES})
+    for name in dict.fromkeys(name for scores in parts.values() for name in scores):
+        values = np.array([scores.get(name, np.nan) for scores in parts.values()])
+        if not (known := ~np.isnan(values)).any():
+            whole[name] = np.nan
+        elif name.startswith(("max_", "hausdorff")):
+            whole[name] = float(values[known].max())
+        else:
+            weights = np.array(n_landmarks)[known] if name.startswith(DISTANCES) else None
+            whole[name] = float(np.average(values[known], weights=weights))
+    return {**parts, WHOLE: whole}
 
 
 def correspondence_errors(shape: Array, truth: Array) -> Array:
     """Behiels' Ec: each landmark's distance to the same landmark of the truth; NaN where one is missing."""
-    return np.hypot(*(shape - truth).T)
+    return np.linalg.norm(shape - truth, axis=1)
 
 
 def boundary_errors(template: Template, shape: Array, truth: Array) -> Array:
@@ -73,22 +71,25 @@ def boundary_errors(template: Template, shape: Array, truth: Array) -> Array:
     return np.concatenate([_boundary_errors(part, shape[span], truth[span]) for part, span in template.spans()])
 
 
-def _score(part: Part, shape: Array, truth: Array) -> Scores:
+def _named(distances: Array, unit: str) -> Scores:
+    return {f"{name}_{unit}": float(value) for name, value in zip(DISTANCES, distances, strict=True)}
+
+
+def _part_distances(part: Part, shape: Array, truth: Array) -> Array:
+    """The `DISTANCES` on the landmarks that both have."""
     seen = present(shape) & present(truth)
     if not seen.any():
-        return Scores()
-    overlap = polygon_overlap(shape[seen], truth[seen]) if part.kind == "closed" else np.nan
+        return np.full(len(DISTANCES), np.nan)
     first, second = (_curves(part, np.where(seen[:, None], p, np.nan), smooth=False) for p in (shape, truth))
     point, boundary = correspondence_errors(shape, truth)[seen], _boundary_errors(part, shape, truth)[seen]
     hausdorff = max(_distances(np.concatenate(a), b).max() for a, b in ((first, second), (second, first)))
-    errors = hausdorff, point.mean(), point.max(), boundary.mean(), boundary.max()
-    return Scores(overlap, 2 * overlap / (1 + overlap), *map(float, errors))
+    return np.array([hausdorff, point.mean(), point.max(), boundary.mean(), boundary.max()])
 
 
 def _boundary_errors(part: Part, shape: Array, truth: Array) -> Array:
     errors = correspondence_errors(shape, truth)
     seen = ~np.isnan(errors)
-    if part.kind != "points" and seen.any():
+    if part.is_contour and seen.any():
         errors[seen] = _distances(shape[seen], _curves(part, truth, smooth=True))
     return errors
 
@@ -96,11 +97,11 @@ def _boundary_errors(part: Part, shape: Array, truth: Array) -> Array:
 def _curves(part: Part, points: Array, smooth: bool) -> list[Array]:
     """Dense polylines through the part's landmarks: one, or one for each stretch between missing landmarks."""
     seen = present(points)
-    if part.kind == "points":
+    if not part.is_contour:
         return list(points[seen, None])
     if seen.all():
-        return [_dense(points, part.kind == "closed", smooth)]
-    if part.kind == "closed":
+        return [_dense(points, part.is_closed, smooth)]
+    if part.is_closed:
         points = np.roll(points, -seen.argmin(), axis=0)
     stretches = np.split(points, np.flatnonzero(~present(points)))
     return [_dense(stretch[present(stretch)], False, smooth) for stretch in stretches if present(stretch).any()]

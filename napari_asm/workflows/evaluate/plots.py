@@ -4,15 +4,16 @@ import base64
 import io
 import textwrap
 
-import cv2
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from napari_asm.core.arrays import Array, present
-from napari_asm.core.imaging.prepared_image import PreparedImage, affine, transform
+from napari_asm.core.arrays import Array
 from napari_asm.core.shapes.template import Template
-from napari_asm.workflows.evaluate.results import Evaluation, Series, title
+from napari_asm.io.project.case import CaseInfo
+from napari_asm.workflows.evaluate.results import Evaluation
+from napari_asm.workflows.evaluate.scores import Series, title
+from napari_asm.workflows.thumbnails import jpeg, thumbnail
 
 BLUE = "#0072b2"
 THUMBNAIL = 320
@@ -57,35 +58,10 @@ def curve_plot(result: Evaluation) -> str:
     return _svg(axes)
 
 
-def thumbnail(image: PreparedImage, shapes: Array) -> tuple[str, Array]:
-    """A square crop around the (n_shapes, n, 2) shapes, black beyond the image, and the shapes in its pixels."""
-    shapes = transform(image.from_input, shapes)
-    low, high = np.nanmin(shapes, axis=(0, 1)), np.nanmax(shapes, axis=(0, 1))
-    side = max(1.25 * (high - low).max(), 32.0)
-    matrix = affine(complex(side / THUMBNAIL), complex(*((low + high - side) / 2)))
-    crop = image.view(matrix, (THUMBNAIL, THUMBNAIL)).pixels
-    rows, cols = (
-        np.abs(matrix[n, n] * np.arange(THUMBNAIL) + matrix[n, 2] + 0.5 - size / 2) <= size / 2
-        for n, size in enumerate(image.shape)
-    )
-    crop = crop * np.outer(rows, cols)
-    jpeg = cv2.imencode(".jpg", (255 * crop.clip(0, 1)).astype(np.uint8), [cv2.IMWRITE_JPEG_QUALITY, 85])[1]
-    return _data_uri("image/jpeg", jpeg.tobytes()), transform(np.linalg.inv(matrix), shapes)
-
-
-def svg_path(template: Template, shape: Array) -> str:
-    """The `d` of an SVG path: contours broken where landmarks are missing, and a small cross on each loose point."""
-    commands = []
-    for part, span in template.spans():
-        points = np.concatenate([shape[span], shape[span][:1]]) if part.kind == "closed" else shape[span]
-        seen = present(points)
-        for number in np.flatnonzero(seen):
-            place = f"{points[number, 1] + 0.5:.1f} {points[number, 0] + 0.5:.1f}"
-            if part.kind == "points":
-                commands.append(f"M{place}m-4 0h8m-4 -4v8")
-            else:
-                commands.append(f"{'L' if number and seen[number - 1] else 'M'}{place}")
-    return "".join(commands)
+def overlay(image: Array, case: CaseInfo, template: Template, truth: Array, fit: Array) -> str:
+    """The truth and the fit on the image around them."""
+    picture = thumbnail(image, template, [truth, fit], case.pixel_size, THUMBNAIL).drawn(("#56d4ff", "#ffa000"))
+    return _data_uri("image/jpeg", jpeg(picture))
 
 
 def _axes(width: float, height: float) -> Axes:

@@ -6,58 +6,54 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 
 from napari_asm import __version__
-from napari_asm.core.errors import InputError
-from napari_asm.core.imaging.prepared_image import prepare
-from napari_asm.io.files import check_writable, explained, write_atomic
+from napari_asm.core.scoring.metrics import WHOLE
+from napari_asm.io.batch_folder import BatchFolder
+from napari_asm.io.files import check_writable, write_atomic
 from napari_asm.io.project.store import Project
 from napari_asm.io.tables.write import write_table
 from napari_asm.workflows.evaluate import plots
-from napari_asm.workflows.evaluate.results import WHOLE, CaseScore, Evaluation, describe, title
+from napari_asm.workflows.evaluate.results import Evaluation
+from napari_asm.workflows.evaluate.scores import CaseScore, describe, title
 
 REPORT = "report.html"
 TABLES = {
     "scores.csv": Evaluation.score_rows,
     "summary.csv": Evaluation.summary_rows,
     "comparisons.csv": Evaluation.comparison_rows,
+    "objects.csv": Evaluation.object_rows,
     "learning_curve.csv": Evaluation.curve_rows,
 }
 GALLERY_SIZE = 8
 MOST_SCATTER_PLOTS = 6
-_SIGNATURE = b'<meta name="generator" content="napari-asm evaluate'
 
 
-def check_report_folder(folder: Path) -> None:
+def check_report_folder(folder: BatchFolder) -> None:
     """Refuse, before any training, a folder that is not writable or where a file of the user's would be replaced."""
-    with explained(folder, "read"):
-        ours = (folder / REPORT).is_file() and _SIGNATURE in (folder / REPORT).read_bytes()[:1000]
-    for name in (REPORT, *TABLES):
-        if not ours and (folder / name).exists():
-            raise InputError(f"{folder / name}: exists and is not from an earlier evaluation; choose another folder")
-    check_writable(folder)
+    folder.check_ours("evaluate", REPORT, *TABLES)
+    check_writable(folder.path)
 
 
-def write_report(result: Evaluation, project: Project, folder: Path) -> Path:
+def write_report(result: Evaluation, project: Project, folder: BatchFolder) -> Path:
     """Write the page and its tables, remove an earlier evaluation's other tables, and return the page's path."""
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
     environment.filters |= {"number": _number, "words": title}
     page = environment.from_string(files(__package__).joinpath("report.html.jinja").read_text("utf-8"))
-    write_atomic(folder / REPORT, page.render(_content(result, project)).encode(errors="replace"))
-    for name, make_rows in TABLES.items():
-        if rows := make_rows(result):
-            write_table(folder / name, rows)
-        else:
-            (folder / name).unlink(missing_ok=True)
-    return folder / REPORT
+    with folder.claimed(), folder.replacing("evaluate") as staged:
+        write_atomic(staged / REPORT, page.render(_content(result, project)).encode(errors="replace"))
+        for name, make_rows in TABLES.items():
+            if rows := make_rows(result):
+                write_table(staged / name, rows)
+    return folder.path / REPORT
 
 
 def _content(result: Evaluation, project: Project) -> dict[str, Any]:
     measures = [name for name in result.measures if any(describe(s.values(name)) for s in result.series)]
     by_unit: dict[str, list[str]] = {}
     for name in measures:
-        by_unit.setdefault(title(name).partition("(")[2] or "px)", []).append(name)
+        unit = title(name).partition("(")[2] if result.template.ndim == 2 else ""
+        by_unit.setdefault(unit or "px)", []).append(name)
     with_best = [pair for pair in result.pairs if result.best_series in pair][:MOST_SCATTER_PLOTS]
     return {
         "version": __version__,
@@ -70,16 +66,13 @@ def _content(result: Evaluation, project: Project) -> dict[str, Any]:
         "scatters": [plots.scatter_plot(result, *pair) for pair in with_best],
         "curve": plots.curve_plot(result) if len(result.curve) > 1 else None,
         "gallery": [_picture(result, project, o) for o in result.worst_first(result.best_series)[:GALLERY_SIZE]],
-        "side": plots.THUMBNAIL,
     }
 
 
 def _picture(result: Evaluation, project: Project, outcome: CaseScore) -> dict[str, Any]:
     case = result.cases[outcome.index]
-    image = prepare(project.load_plane(case), case.pixel_size)
-    uri, shapes = plots.thumbnail(image, np.stack([result.truths[outcome.index], outcome.shape]))
-    truth, fit = (plots.svg_path(result.template, shape) for shape in shapes)
-    return {"case": case.id, "image": uri, "truth": truth, "fit": fit, "score": outcome.measures[WHOLE][result.measure]}
+    image = plots.overlay(project.load_plane(case), case, result.template, result.truths[outcome.index], outcome.shape)
+    return {"case": case.id, "image": image, "score": outcome.measures[WHOLE].get(result.measure)}
 
 
 def _number(value: float | None, style: str = ".3f") -> str:

@@ -1,63 +1,57 @@
 """The scores of an evaluation, and the tables made of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from itertools import combinations
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.scoring.cross_validation import PairedTest, paired_t_test
-from napari_asm.core.scoring.metrics import DISTANCES, RATIOS, Scores, in_units, pooled, score_parts
+from napari_asm.core.scoring.metrics import WHOLE
 from napari_asm.core.shapes.template import Template
 from napari_asm.io.project.case import Case
+from napari_asm.workflows.evaluate.scores import (
+    CaseScore,
+    CurvePoint,
+    Series,
+    describe,
+    figures,
+    headline,
+    measures_of,
+    parts_of,
+    title,
+)
 from napari_asm.workflows.evaluate.variants import Variant
 
 Row = dict[str, Any]
-WHOLE = "(all)"
-"""In the `part` column: all parts together."""
-OVERLAP = "overlap"
-
-
-@dataclass(frozen=True, eq=False)
-class CaseScore:
-    """One outline of the case at `index`, with its measures by part and for the `WHOLE`."""
-
-    index: int
-    shape: Array
-    measures: Mapping[str, Mapping[str, float]]
-    fold: int | None = None
-    confidence: float | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Series:
-    """The outlines from one source: a method, its shape model fitted to the truth, or another observer."""
-
-    label: str
-    kind: Literal["method", "shape model", "observer"]
-    outcomes: Sequence[CaseScore]
-
-    def values(self, measure: str, part: str = WHOLE) -> Array:
-        return np.array([outcome.measures[part].get(measure, np.nan) for outcome in self.outcomes])
-
-
-@dataclass(frozen=True, eq=False)
-class CurvePoint:
-    """The held-out scores of models trained on `n_train` cases, on average."""
-
-    n_train: float
-    series: Series
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """What `evaluate` found. `series` begins with one entry for each of `variants`.
+    """What `evaluate` found.
 
-    `groups` numbers the cases that were kept together. `report` is the HTML file, if one was written.
+    Attributes
+    ----------
+    template : Template
+        What was outlined.
+    cases : sequence of Case
+        The cases that served as truth; `truths` has their shapes.
+    groups : ndarray of int, shape (n_cases,)
+        Equal for cases that were kept in one fold.
+    scheme : str
+        How the cases were split, in words; `notes` says which were used.
+    variants : sequence of Variant
+        The methods and settings that were compared.
+    series : sequence of Series
+        The scores of each variant, and then of the references.
+    curve : sequence of CurvePoint
+        The learning curve, if it was asked for.
+    report : Path or None
+        The HTML file, if one was written.
     """
 
     template: Template
@@ -73,42 +67,48 @@ class Evaluation:
 
     @property
     def methods(self) -> Sequence[Series]:
+        """The series of the variants."""
         return self.series[: len(self.variants)]
+
+    @cached_property
+    def headline(self) -> list[str]:
+        """The main measures: the overlap (for volumes Dice), then the main distance."""
+        return headline(self.template, self.series)
 
     @property
     def error(self) -> str:
         """The main distance."""
-        return "mean_boundary_error_px" if self.template.on_contour.any() else "mean_point_error_px"
+        return self.headline[1]
 
     @property
     def measure(self) -> str:
-        """What ranks methods and cases: the overlap if it covers every part, else `error`."""
-        return OVERLAP if all(part.kind == "closed" for part in self.template.parts) else self.error
-
-    def losses(self, series: Series) -> Array:
-        """`measure`, with the sign for which lower is better."""
-        return series.values(self.measure) * (-1 if self.measure == OVERLAP else 1)
+        """What ranks methods and cases: the overlap or Dice if it covers every part, else `error`."""
+        return self.headline[0] if all(part.has_interior for part in self.template.parts) else self.error
 
     @cached_property
     def best_series(self) -> Series:
-        return min(self.methods, key=lambda series: np.nanmean(self.losses(series)))
+        """That of the `best` variant."""
+        return min(self.methods, key=lambda s: (-s.objects.get("f1", 0), describe(self._losses(s)).get("mean", np.inf)))
 
     @property
     def best(self) -> Variant:
-        """The method and settings with the best mean `measure`."""
+        """The method and settings with the best mean `measure`; where all objects were looked for, the best F1."""
         return self.variants[self.methods.index(self.best_series)]
 
     def worst_first(self, series: Series) -> list[CaseScore]:
-        return [series.outcomes[number] for number in np.argsort(-self.losses(series), kind="stable")]
+        """The outcomes of `series` by their `measure`, beginning with any that have none."""
+        order = np.argsort(-np.nan_to_num(self._losses(series), nan=np.inf), kind="stable")
+        return [series.outcomes[number] for number in order]
 
     def paired(self, first: Series, second: Series, measure: str) -> tuple[Array, Array]:
-        """Both series' values for every case, NaN where one has no outline."""
+        """The `measure` of the series `first` and `second` for every case, NaN where one has no outline."""
         values = np.full((2, len(self.cases)), np.nan)
         for row, series in zip(values, (first, second), strict=True):
             row[[outcome.index for outcome in series.outcomes]] = series.values(measure)
         return values[0], values[1]
 
     def test(self, first: Series, second: Series, measure: str) -> PairedTest:
+        """The paired t-test of `measure` between the series `first` and `second`."""
         return paired_t_test(*self.paired(first, second, measure), self.groups)
 
     @property
@@ -136,14 +136,24 @@ class Evaluation:
         ]
 
     def comparison_rows(self) -> list[Row]:
+        """One row for each of `pairs` and main measure, with the paired t-test."""
         return [
             {"first": first.label, "second": second.label, "measure": measure, **asdict(test)}
             for first, second in self.pairs
-            for measure in (OVERLAP, self.error)
+            for measure in self.headline[:2]
             if (test := self.test(first, second, measure)).n
         ]
 
+    def object_rows(self) -> list[Row]:
+        """One row for each method and image, with the objects found, missed and false, if all were looked for."""
+        return [
+            {"case": self.cases[n.index].id, "method": s.label, "found": n.found, "missed": n.missed, "false": n.false}
+            for s in self.methods
+            for n in s.counts
+        ]
+
     def curve_rows(self) -> list[Row]:
+        """One row for each number of training cases."""
         return [
             {"method": self.best.label, "n_train": point.n_train, "measure": self.measure, **statistics}
             for point in self.curve
@@ -152,12 +162,13 @@ class Evaluation:
 
     @property
     def parts(self) -> list[str]:
-        names = [part.name for part in self.template.parts]
-        return [WHOLE, *names] if len(names) > 1 else names
+        """The names under which scores are reported: `(all)` if there are several parts, and each part."""
+        return parts_of(self.template)
 
     @cached_property
     def measures(self) -> list[str]:
-        return list(dict.fromkeys(name for s in self.series for o in s.outcomes for name in o.measures[WHOLE]))
+        """The names of all measures."""
+        return measures_of(self.series)
 
     def advice(self) -> str:
         """The learning curve's answer to "should I outline more?"."""
@@ -165,7 +176,7 @@ class Evaluation:
             return "There are too few cases for a learning curve: outline more." if self.curve else ""
         fewer, more = self.curve[-2:]
         test = self.test(more.series, fewer.series, self.measure)
-        helps = test.low > 0 if self.measure == OVERLAP else test.high < 0
+        helps = test.high < 0 if self.measure == self.error else test.low > 0
         verdict = "More cases are likely to help" if helps else "These data show no clear gain from more cases"
         return (
             f"{verdict}: from {fewer.n_train:.0f} to {more.n_train:.0f} training cases, {title(self.measure)} "
@@ -176,12 +187,25 @@ class Evaluation:
         """The main figures as a few lines of text."""
         lines = [f"{self.scheme}.", *self.notes]
         for series in self.series:
-            found = {measure: describe(series.values(measure)) for measure in (OVERLAP, self.error)}
-            figures = (f"{title(name)} {s['mean']:.3f} (sd {s['sd']:.3f})" for name, s in found.items() if s)
-            lines.append(f"{series.label}: {', '.join(figures)}")
+            lines.append(f"{series.label}: {figures(series, self.headline)}")
+            if self.template.ndim == 3:
+                lines += [f"  {part}: {figures(series, self.headline, part)}" for part in self.parts[1:]]
+            if series.objects:
+                lines.append(
+                    "  objects: {found} found, {missed} missed, {false} false, F1 {f1:.3f}".format(**series.objects)
+                )
         if len(self.variants) > 1:
-            lines.append(f"Best by {title(self.measure)}: {self.best.label}")
+            lines.append(f"Best by {self.criterion}: {self.best.label}")
         return "\n".join(filter(None, [*lines, self.advice()]))
+
+    @property
+    def criterion(self) -> str:
+        """What the `best` variant is best by, in words."""
+        return "F1" if self.methods[0].counts else title(self.measure)
+
+    def _losses(self, series: Series) -> Array:
+        """`measure`, with the sign for which lower is better."""
+        return series.values(self.measure) * (1 if self.measure == self.error else -1)
 
     def _row(self, series: Series, outcome: CaseScore, part: str) -> Row:
         case = self.cases[outcome.index]
@@ -196,40 +220,3 @@ class Evaluation:
             "confidence": outcome.confidence,
             **outcome.measures[part],
         }
-
-
-def measure_case(template: Template, case: Case, shape: Array, truth: Array) -> dict[str, dict[str, float]]:
-    """The measures by part. Distances are named with their unit: pixels, and the case's own if it has a pixel size."""
-
-    def with_whole(parts: dict[str, Scores]) -> dict[str, Scores]:
-        return {**parts, WHOLE: pooled(template, parts, shape + truth)}
-
-    in_pixels = score_parts(template, shape, truth)
-    by_unit = {"px": with_whole(in_pixels)}
-    if size := case.pixel_size:
-        square = {name: in_units(scores, size[0]) for name, scores in in_pixels.items()}
-        physical = square if size[0] == size[1] else score_parts(template, shape, truth, size)
-        by_unit.setdefault(case.unit or "units", with_whole(physical))
-    return {
-        part: {name: getattr(scores, name) for name in RATIOS}
-        | {f"{name}_{unit}": getattr(by_unit[unit][part], name) for unit in by_unit for name in DISTANCES}
-        for part, scores in by_unit["px"].items()
-    }
-
-
-def describe(values: Array) -> dict[str, float]:
-    """The statistics of the values that are not NaN; empty if there is none."""
-    known = values[~np.isnan(values)]
-    if not len(known):
-        return {}
-    spread = float(known.std(ddof=1)) if len(known) > 1 else np.nan
-    low, median, high = np.quantile(known, [0, 0.5, 1]).tolist()
-    return {"n": len(known), "mean": float(known.mean()), "sd": spread, "median": median, "min": low, "max": high}
-
-
-def title(measure: str) -> str:
-    """A measure's column name in words: `hausdorff_px` is "Hausdorff (px)"."""
-    for name in DISTANCES:
-        if measure.startswith(f"{name}_"):
-            return f"{name.replace('_', ' ').replace('hausdorff', 'Hausdorff')} ({measure[len(name) + 1 :]})"
-    return measure.replace("dice", "Dice")

@@ -1,26 +1,25 @@
-"""A task on this machine's cores.
+"""A task on this machine's cores."""
 
-Threads start at once but share the interpreter's lock, so in a job long enough to pay for them, helper processes
-take over as they become ready.
-"""
-
-import queue
+import signal
 import threading
-import time
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from typing import Generic, TypeVar
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import BrokenExecutor, Future
+from contextlib import closing
+from typing import Any, TypeVar
 
 from napari_asm.core.errors import Cancelled
-from napari_asm.core.progress import Progress, portion
-from napari_asm.core.threads import map_threads
-from napari_asm.workflows.parallel.worker_process import Helper, HelperLost
+from napari_asm.core.progress import Progress, portion, silent
+from napari_asm.core.threads import ONE_THREAD_ENVIRONMENT, map_threads
 
 T = TypeVar("T")
 R = TypeVar("R")
-CHUNK_SECONDS = 0.15
-HELPER_SECONDS = 1.5
-"""The work that must be left for each helper to be worth starting."""
+CHUNK = 8
+"""Items sent to a process at once: enough to hide the round trip, and few enough for all to end together."""
+IDLE_SECONDS = 20
+"""After this long without work a process ends, so none stays behind when its parent is killed."""
+_task: Any = None
+"""In a worker process, the task that it runs."""
 
 
 def run_here(task: Callable[[T, Progress], R], items: Sequence[T], progress: Progress) -> Generator[R]:
@@ -29,60 +28,71 @@ def run_here(task: Callable[[T, Progress], R], items: Sequence[T], progress: Pro
         yield task(item, portion(progress, number / len(items), (number + 1) / len(items)))
 
 
-def run_on_cores(task: Callable[[T, Progress], R], items: Sequence[T], jobs: int) -> Generator[R]:
-    """`jobs` items at a time. Call it within `one_thread_each`."""
-    lanes = _Lanes(task, items, jobs)
-    with closing(map_threads(lanes.run, lanes.chunks(), jobs)) as chunks, lanes.open():  # type: ignore[type-var]
-        for results in chunks:
-            yield from results
+def run_on_threads(task: Callable[[T, Progress], R], items: Sequence[T], jobs: int) -> Generator[R]:
+    """`jobs` items at a time. Threads start at once, but share the interpreter's lock."""
+    stopped = threading.Event()
 
-
-class _Lanes(Generic[T, R]):
-    """Hands chunks of items to an idle helper, or runs them in the calling thread if there is none."""
-
-    def __init__(self, task: Callable[[T, Progress], R], items: Sequence[T], jobs: int) -> None:
-        self._task, self._items, self._jobs = task, items, jobs
-        self._helpers: list[Helper] = []
-        self._idle: queue.SimpleQueue[Helper] = queue.SimpleQueue()
-        self._stopped = threading.Event()
-        self._n_chunks_done, self._item_seconds = 0, 0.0
-
-    @contextmanager
-    def open(self) -> Iterator[None]:
-        try:
-            yield
-        finally:
-            self._stopped.set()
-            for helper in self._helpers:
-                helper.stop()
-
-    def chunks(self) -> Iterator[Sequence[T]]:
-        """Runs of items that take about `CHUNK_SECONDS`, and shorter toward the end so that all lanes end together."""
-        start = 0
-        while left := len(self._items) - start:
-            wanted = min(self._jobs - 1, int(left * self._item_seconds / HELPER_SECONDS) - 1)
-            while len(self._helpers) < wanted:
-                self._helpers.append(Helper(self._task, self._idle.put))
-            size = int(CHUNK_SECONDS / self._item_seconds) if self._item_seconds else 1
-            size = max(1, min(size, 16, left // (4 * self._jobs)))
-            yield self._items[start : start + size]
-            start += size
-
-    def run(self, chunk: Sequence[T]) -> list[R]:
-        with suppress(queue.Empty, HelperLost):
-            helper = self._idle.get_nowait()
-            results = helper.run(chunk)
-            self._idle.put(helper)
-            return results
-        began, results = time.thread_time(), []
-        for item in chunk:
-            self._check("", 0.0)
-            results.append(self._task(item, self._check))
-        self._n_chunks_done += 1
-        if self._n_chunks_done > self._jobs:  # each lane's first chunk also loads libraries
-            self._item_seconds = (time.thread_time() - began) / len(chunk)
-        return results
-
-    def _check(self, message: str, fraction: float) -> None:
-        if self._stopped.is_set():
+    def check(message: str, fraction: float) -> None:
+        if stopped.is_set():
             raise Cancelled
+
+    with closing(map_threads(lambda item: task(item, check), items, jobs)) as results:
+        try:
+            for result in results:  # noqa: UP028, as `yield from` would wait for the threads before telling them
+                yield result
+        finally:
+            stopped.set()
+
+
+def run_on_processes(
+    task: Callable[[T, Progress], R], items: Sequence[T], jobs: int, crashed: Callable[[T], R]
+) -> Generator[R]:
+    """`jobs` items at a time in loky's processes, which take a second to start and need no `__main__` guard.
+
+    After a crash, the items that were under way are run one by one, to find the one that caused it.
+    """
+    done = 0
+    while done < len(items):
+        try:
+            with closing(_pooled(task, items[done:], jobs, CHUNK, 2 * jobs)) as results:
+                for result in results:
+                    done += 1
+                    yield result
+        except BrokenExecutor:
+            try:
+                with closing(_pooled(task, items[done : done + 2 * jobs * CHUNK], 1, 1, 1)) as results:
+                    for result in results:
+                        done += 1
+                        yield result
+            except BrokenExecutor:
+                done += 1
+                yield crashed(items[done - 1])
+
+
+def _pooled(task: Any, items: Sequence[Any], jobs: int, chunk: int, in_flight: int) -> Generator[Any]:
+    from loky import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(
+        jobs, timeout=IDLE_SECONDS, initializer=_adopt, initargs=(task,), env=ONE_THREAD_ENVIRONMENT
+    )
+    pending: deque[Future[list[Any]]] = deque()
+    try:
+        for start in range(0, len(items), chunk):
+            pending.append(pool.submit(_run_chunk, items[start : start + chunk]))
+            if len(pending) == in_flight:
+                yield from pending.popleft().result()
+        while pending:
+            yield from pending.popleft().result()
+    finally:
+        pool.shutdown(kill_workers=bool(pending))
+
+
+def _adopt(task: Any) -> None:
+    """Start a worker. Ctrl-C is for the parent, which then ends its workers."""
+    global _task
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    _task = task
+
+
+def _run_chunk(items: Sequence[Any]) -> list[Any]:
+    return [_task(item, silent) for item in items]

@@ -1,45 +1,60 @@
 """Applying a model to any number of image files."""
 
 import hashlib
-import json
+import math
 import os
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator, Sequence
-from contextlib import closing
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from napari_asm import __version__
 from napari_asm.core.arrays import PixelSize
 from napari_asm.core.errors import InputError
 from napari_asm.core.imaging.prepared_image import as_pixel_size
+from napari_asm.core.imaging.units import canonical_unit
 from napari_asm.core.progress import Progress, silent
 from napari_asm.core.search.model import Model
-from napari_asm.core.shapes.template import Part, Template
-from napari_asm.core.threads import n_cores
+from napari_asm.core.threads import n_cores, serial_blas
 from napari_asm.io.annotations import WRITABLE, get_format
-from napari_asm.io.annotations.records import OutlinedImage
-from napari_asm.io.batch_folder import LAST_RUN, RECORDS, BatchFolder
-from napari_asm.io.files import PathLike, atomic_path, explained
-from napari_asm.io.images.read import find_images, read_info
-from napari_asm.io.model.file import load_model, model_bytes
-from napari_asm.io.names import image_names
-from napari_asm.io.project.case import fingerprint
+from napari_asm.io.batch_folder import RECORDS, BatchFolder, is_results
+from napari_asm.io.files import PathLike, explained
+from napari_asm.io.images.read import read_info
+from napari_asm.io.model.file import model_bytes
 from napari_asm.io.tables.case_table import read_case_table
-from napari_asm.io.tables.write import write_table
 from napari_asm.workflows.parallel.cluster import run_on_cluster
-from napari_asm.workflows.parallel.local import run_here, run_on_cores
-from napari_asm.workflows.parallel.worker_process import one_thread_each
-from napari_asm.workflows.segment.one_image import LANDMARKS, MASKS, PART_MASKS, CaseResult, ImageResult, SegmentTask
+from napari_asm.workflows.parallel.local import run_here, run_on_processes, run_on_threads
+from napari_asm.workflows.propose import Objects, as_model, wants_all
+from napari_asm.workflows.segment import records
+from napari_asm.workflows.segment.inputs import Item, find_items, with_facts
+from napari_asm.workflows.segment.one_image import SegmentTask
+from napari_asm.workflows.segment.records import RESULTS, ImageResult, Index, read_index, read_results, write_index
+from napari_asm.workflows.segment.review import settle
 
-RESULTS = "results.csv"
-REVIEW = "review"
 CAUSES_KEPT = 5
+IMAGES_PER_PROCESS = 150
+"""From this many images for each core, processes win back the time that they take to start."""
+VOXELS_AT_ONCE = 200_000_000
+"""Volumes are fitted side by side only while they add up to less, which keeps a batch under about 3 GB."""
 
 
 @dataclass(frozen=True)
 class Batch:
-    """How many cases got each status, how many of them an earlier run had finished, and the first failures' causes."""
+    """What `segment` did with the images that it was given.
+
+    Attributes
+    ----------
+    output : Path
+        The folder of results.
+    n_ok, n_review, n_failed, n_absent : int
+        The number of rows of each status.
+    n_resumed : int
+        How many rows an earlier run had finished.
+    causes : tuple of str
+        Those of the first few failures.
+    notes : tuple of str
+        What was left over or not read: rows of the table of cases, images without one, pages of a file.
+    """
 
     output: Path
     n_ok: int
@@ -47,10 +62,16 @@ class Batch:
     n_failed: int
     n_resumed: int
     causes: tuple[str, ...]
+    n_absent: int = 0
+    notes: tuple[str, ...] = ()
 
     def summary(self) -> str:
+        """The counts and the table's path, as one line."""
+        absent = f"{self.n_absent} absent, " if self.n_absent else ""
         kept = f" ({self.n_resumed} kept from an earlier run)" if self.n_resumed else ""
-        return f"{self.n_ok} ok, {self.n_review} to review, {self.n_failed} failed{kept}: {self.output / RESULTS}"
+        return (
+            f"{self.n_ok} ok, {self.n_review} to review, {absent}{self.n_failed} failed{kept}: {self.output / RESULTS}"
+        )
 
 
 def segment(
@@ -58,6 +79,7 @@ def segment(
     images: PathLike | Iterable[PathLike],
     output: PathLike,
     *,
+    objects: Objects | None = None,
     formats: Sequence[str] = (),
     cases: PathLike | None = None,
     pixel_size: float | PixelSize | None = None,
@@ -67,145 +89,164 @@ def segment(
     overwrite: bool = False,
     progress: Progress = silent,
 ) -> Batch:
-    """Fit every plane of the image files and folders, and write landmarks, masks and `results.csv` into `output`.
+    """Outline image files, and write landmarks, masks, `results.csv` and a sheet of overlays.
 
-    A bad file gets a `failed` row. Images that an earlier run finished with the same model are not fitted again.
-    `formats` adds a folder for each, and `cases` is a table of pixel sizes, subjects and attributes. Files that the
-    user made or changed are replaced only with `overwrite`.
+    A 2-D model fits every plane, and a 3-D model every volume. A bad file gets a `failed` row. An image that an
+    earlier run finished in the same way is not fitted again, and the results of that run's other images stay.
+
+    Parameters
+    ----------
+    model : Model or path
+        The model.
+    images : path or iterable of paths
+        Files, patterns, or folders, which are searched at any depth.
+    output : path
+        The folder for the results.
+    objects : {"one", "all"}, optional
+        How many objects to find in each image. "all" is the default if a training image held several.
+    formats : sequence of str, optional
+        Further annotation formats, each written into a folder of its name.
+    cases : path, optional
+        A table of pixel sizes, subjects and attributes.
+    pixel_size : float or tuple of float, optional
+        One size, or one for each axis, in place of the files' own. The table's comes first.
+    unit : str, default "mm"
+        That of `pixel_size`.
+    jobs : int, optional
+        The cores to use; all by default.
+    scheduler : str, optional
+        The address of a Dask cluster whose workers see the same files.
+    overwrite : bool, default False
+        Also replace files that the user made or changed, and drop another model's results.
+    progress : callable, optional
+        Called with a message and the fraction done.
+
+    Returns
+    -------
+    Batch
+
+    Raises
+    ------
+    InputError
+        If the model or table cannot be used, there is no image, or the folder holds the user's files, holds another
+        model's results or cannot be written.
     """
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be 1 or more, not {jobs}")
-    folder = BatchFolder(Path(output).absolute(), overwrite)
-    chosen = _checked_formats([formats] if isinstance(formats, str) else formats)
-    per_image = tuple(name for name in chosen if not get_format(name).one_file)
-    table, size = None if cases is None else read_case_table(Path(cases)), as_pixel_size(pixel_size)
-    loaded = model if isinstance(model, Model) else load_model(model)
-    digest = hashlib.sha256(model_bytes(loaded)).hexdigest()
-    key = repr((__version__, digest, per_image, cases and fingerprint(Path(cases)), size, size and unit))
-    items = _inputs([images] if isinstance(images, str | os.PathLike) else images, folder.path)
+    folder, model = BatchFolder(Path(output).absolute(), overwrite), as_model(model)
+    per_image, whole = _formats([formats] if isinstance(formats, str) else formats)
+    size, digest = as_pixel_size(pixel_size, model.ndim), hashlib.sha256(model_bytes(model)).hexdigest()[:12]
+    find_all = wants_all(model.several, objects)
+    task = SegmentTask(model, digest, folder, per_image, find_all, size, canonical_unit(unit) or unit)
+    before, notes = read_index(folder), []
+    given = [images] if isinstance(images, str | os.PathLike) else list(images)
+    items = find_items(given, folder, before.images if before else {})
+    if cases is not None:
+        items, notes = with_facts(items, read_case_table(cases), model)
     _check_folder(folder)
     with folder.claimed():
-        for name in (
-            RESULTS,
-            *WRITABLE,
-        ):  # files about the whole of an earlier run; no image's name starts with a slash
-            folder.withdraw(f"/{name}")
-        task = SegmentTask(loaded, key, folder, per_image, table, size, unit)
-        with closing(_run(task, items, jobs or n_cores(), scheduler, progress)) as results:
-            batch = _log_results(results, loaded.template, folder.path)
-        _write_table(folder)
-        for name in sorted(set(chosen) - set(per_image)):
-            _write_whole(folder, name)
-    return replace(batch, output=Path(output))
+        if read_index(folder) != before:
+            raise InputError(f"{folder.path}: another run has just written here; start again")
+        index = Index(model.template, _make_room(task, before, items), whole)
+        write_index(folder, index)
+        tally = _Tally({item.name: False for item in items}, notes)
+        try:
+            with serial_blas, closing(_run(task, items, jobs or n_cores(), scheduler, progress)) as outcomes:
+                tally.resumed.update(zip(list(tally.resumed), outcomes, strict=True))
+        finally:
+            settle(folder, index, tally.add)
+    return tally.batch(Path(output))
 
 
-def read_results(folder: Path) -> tuple[Template, Iterator[ImageResult]]:
-    """The template and the results of the last run that finished in `folder`."""
-
-    def lines() -> Iterator[str]:
-        with explained(folder / LAST_RUN, "read"), (folder / LAST_RUN).open(encoding="ascii") as file:
-            yield from file
-
-    def result(line: str) -> ImageResult:
-        found = json.loads(line)
-        return ImageResult(**found | {"cases": [CaseResult(**case) for case in found["cases"]]})
-
-    remaining = lines()
-    return Template(tuple(Part(**part) for part in json.loads(next(remaining))["parts"])), map(result, remaining)
-
-
-def _checked_formats(names: Sequence[str]) -> list[str]:
-    formats = [get_format(name) for name in names]
-    if unwritable := [found.name for found in formats if not found.writes]:
+def _formats(names: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Those that are written an image at a time, and those that hold all cases in one file."""
+    formats = {found.name: found for found in map(get_format, names) if found.name != "csv"}
+    if unwritable := [name for name, found in formats.items() if not found.writes]:
         raise InputError(f"format {unwritable[0]} can only be read; choose from: {', '.join(WRITABLE)}")
-    return sorted({found.name for found in formats} - {"csv"})
-
-
-def _inputs(images: Iterable[PathLike], output: Path) -> list[tuple[str, str]]:
-    """Each image's name and path. An earlier run's masks are not inputs, even if the output lies among them."""
-    given = [Path(path) for path in images]
-    paths = [path.absolute() for path in find_images(given)]
-    if (output / RECORDS).is_dir():
-        made = tuple(f"{(output / name).resolve()}{os.sep}" for name in (MASKS, PART_MASKS, REVIEW, *WRITABLE))
-        paths = [path for path in paths if not os.path.realpath(path).startswith(made)]
-    if not paths:
-        raise InputError(
-            f"{', '.join(map(str, given)) or 'images'}: no image found; name image files or the folders that hold them"
-        )
-    return list(zip(image_names(paths), map(str, paths), strict=True))
+    whole = {name for name, found in formats.items() if found.one_file}
+    return tuple(sorted(set(formats) - whole)), tuple(sorted(whole))
 
 
 def _check_folder(folder: BatchFolder) -> None:
     """Keep results from being mixed with outlines that the user has there."""
     with explained(folder.path, "read"):
-        for name in () if folder.overwrite or (folder.path / RECORDS).is_dir() else (LANDMARKS, MASKS):
+        for name in () if folder.overwrite or is_results(folder.path) else (records.LANDMARKS, records.MASKS):
             if (folder.path / name).exists() and any((folder.path / name).iterdir()):
                 raise folder.refusal(name)
-    folder.check_ours(f"/{RESULTS}", RESULTS)
+    folder.check_ours(RESULTS, RESULTS, records.ERRORS, records.SHEET)
+
+
+def _make_room(task: SegmentTask, before: Index | None, items: Sequence[Item]) -> dict[str, str]:
+    """The images of earlier runs that stay, and this run's, by name. A folder holds the results of one model."""
+    folder, now = task.folder, {item.name: item.path for item in items}
+    if before is None:
+        return now
+    others = replace(before, images={name: path for name, path in before.images.items() if name not in now})
+    models = {result.name: result.model for result in read_results(folder, others) if result.fingerprint}
+    foreign = [name for name, model in models.items() if model != task.model_digest]
+    if foreign and not folder.overwrite:
+        held = f"holds another model's results for {len(foreign)} images that are not in this run, such as {foreign[0]}"
+        raise InputError(f"{folder.path}: {held}; include them, or choose another folder", option="overwrite")
+    for name in foreign if before.template.same_landmarks(task.model.template) else before.images:
+        folder.withdraw(name)
+    staying = set(models) - set(foreign)
+    return {name: path for name, path in before.images.items() if name in staying or name in now} | now
 
 
 def _run(
-    task: SegmentTask, items: Sequence[tuple[str, str]], jobs: int, scheduler: str | None, progress: Progress
-) -> Generator[ImageResult]:
+    task: SegmentTask, items: Sequence[Item], jobs: int, scheduler: str | None, progress: Progress
+) -> Generator[bool]:
     done = 0
 
     def report(message: str, _: float = 0.0) -> None:
         progress(message, done / len(items))
 
     report("Starting; the first run after installing also compiles")
+    if task.model.ndim == 3 and scheduler is None:
+        jobs = max(min(jobs, VOXELS_AT_ONCE // max(map(_n_voxels, items))), 1)
     if scheduler is not None:
-        results = run_on_cluster(task, items, scheduler, task.folder.path / RECORDS, report)
-    elif len(items) == 1:
-        results = run_here(replace(task, n_threads=jobs), items, progress)
+        outcomes = run_on_cluster(task, items, scheduler, task.folder.path / RECORDS, task.failed, report)
+    elif len(items) == 1 or jobs == 1:
+        outcomes = run_here(replace(task, n_threads=jobs), items, progress)
+    elif sum(map(task.is_new, items)) >= IMAGES_PER_PROCESS * jobs:
+        outcomes = run_on_processes(task, items, jobs, task.failed)
     else:
-        results = run_on_cores(replace(task, n_threads=-(-jobs // len(items))), items, min(jobs, len(items)))
-    with one_thread_each(), closing(results):
-        for done, result in enumerate(results, 1):
-            yield result
+        outcomes = run_on_threads(replace(task, n_threads=math.ceil(jobs / len(items))), items, jobs)
+    with closing(outcomes):
+        for done, resumed in enumerate(outcomes, 1):
+            yield resumed
             report(f"Segmented {done} of {len(items)}")
 
 
-def _log_results(results: Iterable[ImageResult], template: Template, folder: Path) -> Batch:
-    """Stream the results to disk, keeping only their counts."""
-    counts, causes = Counter[str](), list[str]()
-    with atomic_path(folder / LAST_RUN, durable=False) as temporary, temporary.open("w", encoding="ascii") as log:
-        print(json.dumps(asdict(template)), file=log)
-        for result in results:
-            print(json.dumps(vars(result), default=vars), file=log)
-            counts.update(case.status for case in result.cases)
-            counts["resumed"] += result.resumed * len(result.cases)
-            causes += [case.cause for case in result.cases if case.cause][: CAUSES_KEPT - len(causes)]
-    return Batch(folder, counts["ok"], counts["review"], counts["failed"], counts["resumed"], tuple(causes))
+def _n_voxels(item: Item) -> int:
+    with suppress(InputError):
+        return math.prod(read_info(item.path).array_shape)
+    return 1
 
 
-def _write_table(folder: BatchFolder) -> None:
-    """`results.csv`, in two passes over the run's log, because the columns depend on the images' units."""
+class _Tally:
+    """Counts the rows of this run's images. `resumed` says for each of them whether it was finished before."""
 
-    def rows() -> Iterator[dict[str, object]]:
-        for result in read_results(folder.path)[1]:
-            for case in result.cases:
-                row = {"case": case.case, "status": case.status, "confidence": case.confidence, **case.measurements}
-                row |= {"cause": case.cause, "image": result.path} | ({"subject": case.subject} if case.subject else {})
-                yield row | {name: value for name, value in case.attributes.items() if name not in row}
+    def __init__(self, resumed: dict[str, bool], notes: Sequence[str]) -> None:
+        self.resumed = resumed
+        self._counts = Counter[str]()
+        self._causes: list[str] = []
+        self._notes = list(notes)
 
-    leading, others = dict[str, None](), dict[str, None]()
-    for row in rows():
-        leading |= dict.fromkeys(list(row)[: list(row).index("cause")])
-        others |= dict.fromkeys(row)
-    with folder.staging() as staging:
-        write_table(staging.folder("") / RESULTS, rows(), list(leading | others))
-        folder.publish(f"/{RESULTS}", "", None, staging.files())
+    def add(self, result: ImageResult) -> None:
+        if result.name not in self.resumed:
+            self._counts["earlier"] += 1
+            return
+        self._counts.update(case.status for case in result.cases)
+        self._counts["resumed"] += self.resumed[result.name] * len(result.cases)
+        self._notes += [f"{result.path}: {note}" for note in result.notes]
+        if result.cause:
+            self._counts["failed"] += 1
+            self._causes.append(result.cause)
 
-
-def _write_whole(folder: BatchFolder, format_name: str) -> None:
-    """A format that holds all cases in one file."""
-    template, results = read_results(folder.path)
-    images = [
-        OutlinedImage(result.name, read_info(result.path), [case.outlined() for case in result.cases])
-        for result in results
-        if result.fingerprint
-    ]
-    if images:
-        with folder.staging() as staging:
-            get_format(format_name).write(staging.folder(format_name), template, images)
-            folder.publish(f"/{format_name}", "", None, staging.files())
+    def batch(self, output: Path) -> Batch:
+        counts, notes = self._counts, self._notes
+        if counts["earlier"]:
+            notes = [*notes, f"{RESULTS} also holds {counts['earlier']} images of earlier runs"]
+        numbers = counts["ok"], counts["review"], counts["failed"], counts["resumed"]
+        return Batch(output, *numbers, tuple(self._causes[:CAUSES_KEPT]), counts["absent"], tuple(notes))

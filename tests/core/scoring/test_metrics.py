@@ -1,4 +1,4 @@
-from dataclasses import asdict
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -6,13 +6,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import directed_hausdorff
 
-from napari_asm.core.scoring.metrics import boundary_errors, score_parts
-from napari_asm.core.shapes.template import Part, Template
+from napari_asm.core.scoring.metrics import boundary_errors, score_outline
+from napari_asm.core.scoring.overlap import match_objects, overlap
+from napari_asm.core.shapes.part import Part
+from napari_asm.core.shapes.template import Template
 
 
 def score(kind, shape, truth, pixel_size=None):
     template = Template((Part("p", kind, len(truth)),))
-    return score_parts(template, np.array(shape, float), np.array(truth, float), pixel_size)["p"]
+    scores = score_outline(template, np.array(shape, float), np.array(truth, float), pixel_size, "mm")["p"]
+    unit = "_mm" if pixel_size else "_px"
+    return SimpleNamespace(**{name.removesuffix(unit): value for name, value in scores.items()})
 
 
 def ring(radii, turn=0.0):
@@ -56,7 +60,7 @@ def test_missing_landmarks_are_not_scored_and_not_bridged():
     shape = np.array([(1.0, 0), (0, 20), (50, 50), (1, 30), (1, 40)])
     errors = boundary_errors(Template((Part("p", "open", 5),)), shape, truth)
     np.testing.assert_allclose(errors, [1, 10, np.nan, 1, 1])
-    assert np.isnan(list(asdict(score("open", shape, truth * np.nan)).values())).all()
+    assert np.isnan(list(vars(score("open", shape, truth * np.nan)).values())).all()
 
 
 def test_collapsed_and_repeated_points():
@@ -78,3 +82,18 @@ def test_agrees_with_simpleitk_and_scipy(seed):
     a, b = (np.linspace(p, np.roll(p, 1, axis=0), 300).reshape(-1, 2) for p in (shape, truth))
     assert scores.hausdorff == pytest.approx(max(directed_hausdorff(a, b)[0], directed_hausdorff(b, a)[0]), abs=0.3)
     assert scores.mean_boundary_error <= scores.mean_point_error
+
+
+def test_missing_landmarks_leave_a_perfect_fit_perfect_and_a_missed_part_scores_nothing():
+    shape, template = ring([50] * 16), Template((Part("p", "closed", 16),))
+    truth = np.where(np.arange(16)[:, None] < 5, np.nan, shape)
+    assert overlap(template, shape, truth) == score("closed", shape, truth).overlap == 1
+    assert overlap(template, shape * np.nan, truth) == score("closed", shape * np.nan, truth).overlap == 0
+
+
+@pytest.mark.parametrize("kind", ["closed", "points"])
+def test_each_object_is_matched_once_and_only_if_near(kind):
+    shape, template = ring([50] * 16), Template((Part("p", kind, 16),))
+    found, truths = [shape + 40, shape + 203, shape + 201, shape - 500], [shape, shape + 200]
+    assert match_objects(template, found, truths) == [(2, 1)]
+    assert match_objects(template, [], truths) == []

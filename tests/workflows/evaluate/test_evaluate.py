@@ -12,7 +12,7 @@ from scipy import stats
 
 import napari_asm as asm
 from napari_asm.core.methods.classic.optimal_features.features import FeatureBank
-from napari_asm.core.methods.classic.training_samples import FramedSet
+from napari_asm.core.methods.classic.training_samples import CanvasSet
 from napari_asm.core.shapes.annotation import Annotation
 from napari_asm.io.project.store import Project
 from napari_asm.workflows.samples import bones, write_sample_project
@@ -87,7 +87,7 @@ def test_missing_landmarks_are_left_out_of_the_scores(project, tmp_path):
 
 @pytest.mark.parametrize("variant", [QUICK, asm.Variant("optimal-features", {"n_levels": 2, "max_features": 2})])
 def test_each_image_is_read_and_sampled_once(project, monkeypatch, variant):
-    reads, samples, load, sample = Counter(), Counter(), Project.load_plane, FramedSet.sample
+    reads, samples, load, sample = Counter(), Counter(), Project.load_plane, CanvasSet.sample
 
     def counted(self, cases, key, take, progress):
         def counting(image, shape):
@@ -97,7 +97,7 @@ def test_each_image_is_read_and_sampled_once(project, monkeypatch, variant):
         return sample(self, cases, key, counting, progress)
 
     monkeypatch.setattr(Project, "load_plane", lambda self, case: (reads.update([case.id]), load(self, case))[1])
-    monkeypatch.setattr(FramedSet, "sample", counted)
+    monkeypatch.setattr(CanvasSet, "sample", counted)
     banks, compute = [], FeatureBank.compute
     monkeypatch.setattr(FeatureBank, "compute", lambda self, pixels: (banks.append(1), compute(self, pixels))[1])
     asm.evaluate(project, methods=[variant], folds=3)
@@ -167,7 +167,7 @@ class Page(HTMLParser):
 def check_page(html):
     page = Page(html)
     assert {"<b>x", "=1+1", f"observer {SCRIPT}", "Evaluation of project"} <= set(page.text)
-    assert (page.tags["b"], page.tags["script"], page.tags["figure"], page.tags["img"]) == (0, 0, 8, 4)
+    assert (page.tags["b"], page.tags["script"], page.tags["figure"], page.tags["img"]) == (0, 0, 8, 12)
     assert all(link.startswith("data:") for link in page.links)
 
 

@@ -1,4 +1,3 @@
-import csv
 import errno
 import shutil
 from dataclasses import replace
@@ -9,62 +8,17 @@ import pytest
 from PIL import Image
 
 import napari_asm as asm
-from napari_asm.core.shapes.annotation import Annotation
 from napari_asm.io.annotations import WRITABLE
 from napari_asm.io.batch_folder import BatchFolder
-from napari_asm.workflows.parallel import local
-from napari_asm.workflows.samples import bones, write_sample_project
-
-SAMPLE = bones(8)
-
-
-def trained(**settings):
-    quick = {"method": "profiles", "n_levels": 2, "n_iterations": 3} | settings
-    return asm.train(SAMPLE.images, SAMPLE.shapes, template=SAMPLE.template, **quick)
-
-
-@pytest.fixture(scope="module")
-def model():
-    return trained()
-
-
-@pytest.fixture(scope="module")
-def other():
-    return trained(n_iterations=1)
-
-
-@pytest.fixture
-def images(tmp_path):
-    (tmp_path / "my imagés").mkdir()
-    for name, image in zip("abc", SAMPLE.images, strict=False):
-        Image.fromarray(image).save(tmp_path / "my imagés" / f"{name}.png")
-    return tmp_path / "my imagés"
-
-
-@pytest.fixture
-def out(tmp_path):
-    return tmp_path / "out"
-
-
-def rows(path):
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def landmarks(path):
-    return np.array([(float(row["y"]), float(row["x"])) for row in rows(path)])
-
-
-def contents(folder):
-    files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
-    return {path.as_posix(): (folder / path).read_bytes() for path in files if ".batch" not in path.parts}
+from tests.support.batches import contents, landmarks, rows, table
+from tests.support.stacks import BONES, write_stack
 
 
 def test_files_hold_what_the_model_fits(model, images, out):
     asm.segment(model, images, out, pixel_size=0.5)
-    table = rows(out / "results.csv")
-    assert list(table[0])[:3] == ["case", "status", "confidence"]
-    for name, image, row in zip("abc", SAMPLE.images, table, strict=False):
+    found = rows(out / "results.csv")
+    assert list(found[0])[:3] == ["case", "status", "confidence"]
+    for name, image, row in zip("abc", BONES.images, found, strict=False):
         fit = model.fit(image)
         assert (row["case"], row["status"]) == (name, fit.status)
         np.testing.assert_allclose(landmarks(out / "landmarks" / f"{name}.csv"), fit.landmarks, atol=1e-3)
@@ -76,9 +30,9 @@ def test_bad_files_fail_alone(model, images, out):
     (images / "a.png").write_bytes((images / "a.png").read_bytes()[:500])
     Image.new("L", (3, 3)).save(images / "b.png")
     batch = asm.segment(model, images, out)
-    table = rows(out / "results.csv")
-    assert [row["status"] == "failed" for row in table] == [True, True, False]
-    assert batch.n_failed == 2 and "a.png" in table[0]["cause"] and "b.png: the image is 3 x 3" in table[1]["cause"]
+    found = rows(out / "results.csv")
+    assert [row["status"] == "failed" for row in found] == [True, True, False]
+    assert batch.n_failed == 2 and "a.png" in found[0]["cause"] and "b.png: the image is 3 x 3" in found[1]["cause"]
 
 
 def test_an_interrupted_run_resumes_to_the_same_files(model, images, out, tmp_path):
@@ -88,7 +42,7 @@ def test_an_interrupted_run_resumes_to_the_same_files(model, images, out, tmp_pa
 
     with pytest.raises(asm.Cancelled):
         asm.segment(model, images, out, progress=stop)
-    assert not (out / "results.csv").exists()
+    assert list(table(out)) == ["a", "b", "c"] and table(out)["a"]["status"] != "failed"
     assert asm.segment(model, images, out).n_resumed >= 1
     asm.segment(model, images, tmp_path / "straight")
     assert contents(out) == contents(tmp_path / "straight")
@@ -108,7 +62,12 @@ def test_an_image_that_now_fails_loses_its_old_results(model, images, out):
     asm.segment(model, images, out)
     (images / "a.png").write_text("no image")
     asm.segment(model, images, out)
-    assert sorted(contents(out)) == ["landmarks/b.csv", "landmarks/c.csv", "masks/b.png", "masks/c.png", "results.csv"]
+    assert [name for name in sorted(contents(out)) if "/" in name] == [
+        "landmarks/b.csv",
+        "landmarks/c.csv",
+        "masks/b.png",
+        "masks/c.png",
+    ]
 
 
 @pytest.mark.parametrize("file", ["landmarks/a.csv", "masks/other.png", "results.csv"])
@@ -149,22 +108,22 @@ def test_shared_stems_and_formula_names(model, images, out):
 def test_a_stack_gives_a_volume_with_its_geometry(model, tmp_path, out):
     import SimpleITK as sitk
 
-    volume = sitk.GetImageFromArray(np.stack(SAMPLE.images[:3]))
+    volume = sitk.GetImageFromArray(np.stack(BONES.images[:3]))
     volume.SetSpacing((0.5, 0.5, 4))
     volume.SetOrigin((10, -20, 30))
     sitk.WriteImage(volume, tmp_path / "hip.nii.gz")
     asm.segment(model, tmp_path / "hip.nii.gz", out)
     labels = sitk.ReadImage(out / "masks" / "hip.nii.gz")
     assert (labels.GetSpacing(), labels.GetOrigin()) == ((0.5, 0.5, 4), (10, -20, 30))
-    np.testing.assert_array_equal(sitk.GetArrayFromImage(labels)[2], model.fit(SAMPLE.images[2]).labels())
+    np.testing.assert_array_equal(sitk.GetArrayFromImage(labels)[2], model.fit(BONES.images[2]).labels())
     assert [row["case"] for row in rows(out / "results.csv")] == ["hip_plane0", "hip_plane1", "hip_plane2"]
 
 
 def test_overlapping_parts_get_a_mask_each(images, out):
-    rings = [shape[SAMPLE.template.slices[1]] for shape in SAMPLE.shapes]
+    rings = [shape[BONES.template.slices[1]] for shape in BONES.shapes]
     shapes = [np.concatenate([ring, (ring + ring.mean(axis=0)) / 2]) for ring in rings]
     template = asm.Template((asm.Part("outer", "closed", 16), asm.Part("in/ner", "closed", 16)))
-    asm.segment(asm.train(SAMPLE.images, shapes, template=template, method="profiles"), images / "a.png", out)
+    asm.segment(asm.train(BONES.images, shapes, template=template, method="profiles"), images / "a.png", out)
     labels = np.array(Image.open(out / "masks" / "a.png"))
     np.testing.assert_array_equal(Image.open(out / "masks_by_part" / "1_outer" / "a.png"), labels > 0)
     np.testing.assert_array_equal(Image.open(out / "masks_by_part" / "2_in_ner" / "a.png"), labels == 2)
@@ -200,45 +159,93 @@ def test_two_runs_do_not_share_a_folder(model, images, out):
         asm.segment(model, images, out)
 
 
-def test_helper_processes_give_the_same_files(model, images, out, tmp_path, monkeypatch):
+def test_processes_give_the_same_files(model, images, out, tmp_path, monkeypatch):
     asm.segment(model, images, out, jobs=1)
-
-    def all_on_a_helper(task, items, jobs):
-        ready = local.queue.SimpleQueue()
-        helper = local.Helper(task, ready.put)
-        yield from ready.get(timeout=120).run(items)
-        helper.stop()
-
-    monkeypatch.setattr("napari_asm.workflows.segment.run.run_on_cores", all_on_a_helper)
-    asm.segment(model, images, tmp_path / "helped")
-    assert contents(out) == contents(tmp_path / "helped")
+    monkeypatch.setattr("napari_asm.workflows.segment.run.IMAGES_PER_PROCESS", 1)
+    asm.segment(model, images, tmp_path / "pooled", jobs=2)
+    assert contents(out) == contents(tmp_path / "pooled")
 
 
-def test_review_keeps_accepted_cases_and_refreshes_the_others(model, other, images, out):
+def test_a_row_goes_to_its_own_image_only_and_a_wrong_name_is_refused(model, images, out, tmp_path):
+    for folder, name in (("p1", "a"), ("p2", "b")):
+        (images / folder).mkdir()
+        shutil.move(images / f"{name}.png", images / folder / "scan.png")
+    cases = tmp_path / "cases.csv"
+    for text, named in (("p1/scan.png,1\np2/scna.png,2", "p2/scan.*p2/scna"), ("other,1", "names none")):
+        cases.write_text(f"case,pixel_size_mm\n{text}")
+        with pytest.raises(asm.InputError, match=named):
+            asm.segment(model, images, out, cases=cases)
+    cases.write_text("case,pixel_size_mm,status\np1/scan.png,2,ill")
+    assert "p2/scan" in asm.segment(model, images, out, cases=cases).notes[0]
+    found = table(out)
+    assert [name for name, row in found.items() if row["ossicle_area_mm2"]] == ["p1/scan"]
+    assert found["p1/scan"]["status (yours)"] == "ill"
+
+
+def test_a_second_folder_adds_to_the_results_and_replaces_nothing(model, other, images, out, tmp_path):
     asm.segment(model, images, out)
-    project = asm.review_project(out)
-    assert [case.status for case in project.cases()] == ["proposed"] * 3
-    np.testing.assert_array_equal(project.load_plane(project.case("b")), SAMPLE.images[1])
-    project.save_case(replace(project.case("a"), status="accepted"))
-    asm.segment(other, images, out)
-    shapes = [case.annotation.shape(model.template) for case in asm.review_project(out).cases()]
-    np.testing.assert_allclose(shapes[0], model.fit(SAMPLE.images[0]).landmarks)
-    np.testing.assert_allclose(shapes[1], other.fit(SAMPLE.images[1]).landmarks)
+    first, second = contents(out), tmp_path / "second"
+    second.mkdir()
+    Image.fromarray(BONES.images[5]).save(second / "A.png")
+    with pytest.raises(asm.InputError, match="another model's results for 3 images"):
+        asm.segment(other, second, out)
+    assert contents(out) == first
+    assert "3 images of earlier runs" in asm.segment(model, second, out).notes[0]
+    assert list(table(out)) == ["a", "b", "c", "second/A"]
+    assert contents(out)["landmarks/a.csv"] == first["landmarks/a.csv"]
+    moved = images.rename(tmp_path / "moved")
+    assert asm.segment(model, [second, moved], out).n_resumed == 4 and table(out)["a"]["image"] == str(moved / "a.png")
+    asm.segment(other, second, out, overwrite=True)
+    assert list(table(out)) == ["second/A"] and "landmarks/a.csv" not in contents(out)
 
 
-def test_propose_leaves_the_users_work_alone(model, tmp_path):
-    project = write_sample_project(SAMPLE, tmp_path, n_accepted=1)
-    works = [("drawn", "empty", ()), ("imported", "proposed", ()), ("proposal", "proposed", (asm.Pin((5, 5)),))]
-    for name, (origin, status, pins) in zip(SAMPLE.names[1:], [*works, ("proposal", "proposed", ())], strict=False):
-        annotation = Annotation.from_shape(SAMPLE.template, SAMPLE.shapes[0], origin, pins=pins)
-        project.save_case(project.case(name).annotated(annotation, status))
-    (tmp_path / "images" / "bone_007.png").unlink()
+def test_an_interrupted_later_run_leaves_a_table_that_agrees_with_the_files(model, other, images, out):
+    def stop(message, fraction):
+        if message.startswith("Segmented"):
+            raise KeyboardInterrupt
 
-    def user_accepts_meanwhile(case):
-        project.save_case(project.case("bone_006").annotated(annotation, "accepted"))
+    asm.segment(model, images, out)
+    with pytest.raises(KeyboardInterrupt):
+        asm.segment(other, images, out, jobs=1, progress=stop)
+    found = table(out)
+    assert found["a"]["model"] != found["b"]["model"] == found["c"]["model"]
+    for name, row in found.items():
+        area = asm.measure(model.template, landmarks(out / "landmarks" / f"{name}.csv"))["ossicle_area_px2"]
+        assert float(row["ossicle_area_px2"]) == pytest.approx(area)
 
-    asm.save_model(model, tmp_path / "m.asm")
-    result = asm.propose(tmp_path, tmp_path / "m.asm", on_case=user_accepts_meanwhile)
-    assert result.proposed == ["bone_004", "bone_005"] and list(result.failed) == ["bone_007"]
-    proposal = project.case("bone_005").annotation.shape(SAMPLE.template)
-    np.testing.assert_allclose(proposal, model.fit(SAMPLE.images[5]).landmarks)
+
+def test_a_broken_model_is_blamed_and_deletes_nothing(model, images, out, monkeypatch):
+    asm.segment(model, images, out)
+    before = contents(out)
+    monkeypatch.setattr(asm.Model, "fit", lambda *args, **options: np.ones(2) @ np.ones(3))
+    with pytest.raises(asm.InputError, match="the model is damaged"):
+        asm.segment(replace(model, n_cases=99), images, out)
+    assert contents(out) == before
+
+
+def test_changed_pixels_behind_a_header_are_fitted_again(model, tmp_path, out):
+    header = "ObjectType = Image\nNDims = 2\nDimSize = 200 200\nElementType = MET_UCHAR\nElementDataFile = data.raw\n"
+    (tmp_path / "image.mhd").write_text(header)
+    for image in BONES.images[:2]:
+        (tmp_path / "data.raw").write_bytes(image.tobytes())
+        assert asm.segment(model, tmp_path / "image.mhd", out).n_resumed == 0
+
+
+def test_nothing_in_a_folder_or_file_is_passed_over(model, images, out):
+    import tifffile
+
+    (images / "phone.heic").write_bytes(b"\0\0\0\x18ftypheic")
+    with tifffile.TiffWriter(images / "pages.tif") as file:
+        for page in (BONES.images[0], BONES.images[1][:180], BONES.images[2]):
+            file.write(page, metadata=None)
+    batch = asm.segment(model, images, out)
+    found = table(out)
+    assert batch.n_failed == 1 and "HEIC is not read" in found["phone"]["cause"]
+    assert "pages.tif" in batch.notes[0] and all(row["notes"] for name, row in found.items() if "pages" in name)
+
+
+def test_an_image_named_like_a_plane_keeps_its_own_files(model, images, out):
+    write_stack(images / "s.tif", [3, 4], "T")
+    shutil.move(images / "a.png", images / "s_plane0.png")
+    assert asm.segment(model, images, out).n_failed == 0 and len(table(out)) == 5
+    np.testing.assert_allclose(landmarks(out / "landmarks/s_plane0.csv"), model.fit(BONES.images[0]).landmarks)
