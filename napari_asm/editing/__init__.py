@@ -1,1 +1,1 @@
-"""What a person does to a case, without napari or Qt."""
+"""What a person does to an outline and to a project, against a `View`. Nothing here knows napari or Qt."""

@@ -1,7 +1,6 @@
-"""Work done off the GUI thread, and the queue that brings its results back."""
+"""Work done on other threads, and the queue that brings its results back to the host's thread."""
 
 import queue
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -10,13 +9,17 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
+from psygnal import Signal
+
 from napari_asm.core.errors import Cancelled, InputError
 from napari_asm.core.progress import Progress
 
 T = TypeVar("T")
-SWITCH_SECONDS = 2e-5
-"""Painting a frame gives up the GIL at each of hundreds of OpenGL calls. At Python's usual 5 ms for getting it back,
-a thread that runs Python code, as numba's compiler does, would hold a frame up for seconds."""
+Call = Callable[[], object]
+SHOWN_AFTER = 0.25
+"""Seconds. A job that ends sooner would only make a progress bar flicker."""
+REPORT_SECONDS = 0.1
+"""The shortest time between two announcements of a job's progress."""
 
 
 @dataclass(eq=False)
@@ -28,11 +31,7 @@ class Job:
     fraction: float = 0.0
     cancelled: bool = False
     started: float = field(default_factory=time.monotonic)
-
-    def progress(self, message: str, fraction: float) -> None:
-        if self.cancelled or not threading.main_thread().is_alive():
-            raise Cancelled
-        self.message, self.fraction = message, fraction
+    reported: float = 0.0
 
     @property
     def seconds_left(self) -> float | None:
@@ -41,53 +40,94 @@ class Job:
 
 
 class Jobs:
-    """Runs jobs on threads. Their results are delivered by `pump`, on the thread that calls it.
+    """Named jobs on threads, and the latest `notice` for the user, which is an error if `failed`.
 
-    `notice` is the latest thing that the user should be told, and `failed` whether it is an error.
+    A host with an event loop sets `wake`, which is called from any thread, to have `pump` run on its own. One without
+    calls `settle`. Both signals are emitted by `pump`.
     """
+
+    changed = Signal()
+    """The notice, the running jobs or their progress may have changed."""
+    acted = Signal()
+    """The user's action or a job's result has been handled, so anything may have changed."""
 
     def __init__(self) -> None:
         self.running: dict[str, Job] = {}
         self.notice, self.failed = "", False
-        self._calls: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
-        self._threads: list[threading.Thread] = []
-        self._usual_switch: float | None = None
+        self.wake: Call = lambda: None
+        self._calls: queue.SimpleQueue[Call] = queue.SimpleQueue()
+        self._timers: dict[Call, float] = {}
+        self._posted = threading.Event()
+        self._n_threads, self._has_acted = 0, False
 
     @property
     def idle(self) -> bool:
-        return not self._threads and self._calls.empty()
+        return not self._n_threads and self._calls.empty()
+
+    @property
+    def shown(self) -> str:
+        """The name of the job whose progress to show, or nothing."""
+        long = (name for name, job in self.running.items() if time.monotonic() - job.started >= SHOWN_AFTER)
+        return next((name for name in reversed(list(long)) if self.running[name].title), "")
 
     def start(self, name: str, work: Callable[[Progress], T], done: Callable[[T], object], title: str = "") -> None:
         """Run `work`, then `done` with its result. An earlier job of that name is cancelled and never reports."""
         self.cancel(name)
         job = self.running[name] = Job(title)
-        if self._usual_switch is None and sys.getswitchinterval() > 2 * SWITCH_SECONDS:
-            self._usual_switch = sys.getswitchinterval()
-            sys.setswitchinterval(SWITCH_SECONDS)
-        self._threads.append(threading.Thread(target=self._run, args=(name, job, work, done), name=name))
-        self._threads[-1].start()
+        self._n_threads += 1
+        threading.Thread(target=self._run, args=(name, job, work, done), name=name).start()
+        if title:
+            self.later(SHOWN_AFTER, partial(self.changed.emit))
 
     def cancel(self, *names: str) -> None:
         for name in names:
             if job := self.running.pop(name, None):
                 job.cancelled = True
+                self.touch()
 
-    def post(self, call: Callable[[], object]) -> None:
+    def post(self, call: Call) -> None:
         """From any thread, have `call` run by the next `pump`."""
-        self._calls.put(call)
+        self._enqueue(partial(self._act, call))
 
-    def pump(self) -> None:
-        self._threads = [thread for thread in self._threads if thread.is_alive()]
-        for _ in range(self._calls.qsize()):
-            if not self._calls.empty():
-                with self.reporting():
+    def touch(self) -> None:
+        """Have the next `pump` announce that something has changed."""
+        self.post(bool)
+
+    def later(self, seconds: float, call: Call) -> None:
+        """Have `call` run once after a while, in place of its earlier appointment, with no announcement."""
+        self._timers[call] = time.monotonic() + seconds
+        self.wake()
+
+    def pump(self) -> float | None:
+        """Run what is waiting, and return the seconds after which to do so again unless woken."""
+        try:
+            for _ in range(self._calls.qsize()):
+                if not self._calls.empty():  # a call that opens a dialog pumps too
                     self._calls.get()()
-        if not self._threads and self._usual_switch is not None:
-            sys.setswitchinterval(self._usual_switch)
-            self._usual_switch = None
+            for call in [call for call, due in self._timers.items() if due <= time.monotonic()]:
+                if self._timers.pop(call, None):
+                    call()
+        except Exception:
+            self.touch()
+            raise
+        if self._has_acted:
+            self._has_acted = False
+            self.acted.emit()
+            self.changed.emit()
+        return max(min(self._timers.values()) - time.monotonic(), 0.0) if self._timers else None
+
+    def settle(self, until: Call = bool) -> None:
+        """Pump until every job has ended, or `until` holds."""
+        while True:
+            self._posted.clear()
+            due = self.pump()
+            if self.idle or until():
+                return
+            self._posted.wait(due)
 
     def tell(self, notice: str, *, failed: bool = False) -> None:
         self.notice, self.failed = notice, failed
+        self.touch()
 
     @contextmanager
     def reporting(self) -> Iterator[None]:
@@ -97,24 +137,45 @@ class Jobs:
         except InputError as error:
             self.tell(str(error), failed=True)
 
-    def attempt(self, action: Callable[[], object]) -> None:
+    def attempt(self, action: Call) -> None:
         """Do what the user asked for, in place of the last notice."""
-        self.tell("")
+        self.notice, self.failed = "", False
+        try:
+            self._act(action)
+        finally:
+            self.touch()
+
+    def _act(self, call: Call) -> None:
+        self._has_acted = True
         with self.reporting():
-            action()
+            call()
+
+    def _enqueue(self, call: Call) -> None:
+        self._calls.put(call)
+        self._posted.set()
+        self.wake()
+
+    def _progress(self, job: Job, message: str, fraction: float) -> None:
+        if job.cancelled or not threading.main_thread().is_alive():
+            raise Cancelled
+        job.message, job.fraction = message, fraction
+        if job.title and time.monotonic() - job.reported > REPORT_SECONDS:
+            job.reported = time.monotonic()
+            self._enqueue(self.changed.emit)
 
     def _run(self, name: str, job: Job, work: Callable[[Progress], T], done: Callable[[T], object]) -> None:
         try:
-            outcome: Callable[[], object] = partial(done, work(job.progress))
-        except Exception as error:
+            outcome: Call = partial(done, work(partial(self._progress, job)))
+        except BaseException as error:
             outcome = partial(_throw, error)
         self.post(partial(self._finish, name, job, outcome))
 
-    def _finish(self, name: str, job: Job, outcome: Callable[[], object]) -> None:
+    def _finish(self, name: str, job: Job, outcome: Call) -> None:
+        self._n_threads -= 1
         if self.running.get(name) is job:
             del self.running[name]
             outcome()
 
 
-def _throw(error: Exception) -> None:
+def _throw(error: BaseException) -> None:
     raise error

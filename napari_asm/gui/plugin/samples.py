@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from napari_asm.gui.viewer import colours
+from napari_asm.editing.canvas import colours
 from napari_asm.workflows.samples import Sample, bones, houses
 
 LayerData = tuple[Any, dict[str, Any], str]

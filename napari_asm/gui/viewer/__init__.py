@@ -1,1 +1,1 @@
-"""napari's layers and mouse, as the editing controllers see them."""
+"""napari's side of `editing.view`: layers, mouse and keys."""

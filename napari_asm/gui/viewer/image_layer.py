@@ -1,117 +1,124 @@
-"""The image layer that shows the open case."""
+"""The image layer that shows a project's open case."""
 
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image
 
-from napari_asm.core.errors import InputError
+from napari_asm.core.arrays import Array
+from napari_asm.editing.view import OpenImage, Window
+from napari_asm.gui.viewer.contrast import as_picture, first_window, set_window
 from napari_asm.gui.viewer.overlays import OURS, Overlays
-from napari_asm.gui.viewer.planes import LayerPlane, displayed_plane
-from napari_asm.io.images.read import ImageFile
-from napari_asm.io.project.case import Case
+from napari_asm.gui.viewer.planes import LayerPlane
 
 
 class ImageLayer:
-    """A stack is shown whole, with the sliders on the case's plane."""
+    """A layer of our own. A stack is shown whole, with the sliders on the case's plane."""
 
     def __init__(self, viewer: ViewerModel, overlays: Overlays) -> None:
         self.viewer, self.overlays = viewer, overlays
         self.layer: Image | None = None
-        self.moving_sliders = False
-        self._pixels: object = None
-        self._own_contrast: list[float] = []
+        self._pixels: Array | None = None
+        self._first: Window | None = None
+        self._chosen: Window | None = None
 
     @property
-    def problem(self) -> str:
-        """Why an edit now might not land on what the user is looking at, or nothing."""
-        layers, layer = self.viewer.layers, self.layer
-        if layer is None or layer not in layers or not layer.visible:
-            return "The case's image is hidden or was removed."
-        if not self.overlays.plane.is_shown(self.viewer):
-            return "The viewer is not on the case's plane."
-        if any(map(_covers, list(layers)[layers.index(layer) + 1 :])):
-            return "Another image covers this case's."
-        return ""
+    def window(self) -> Window | None:
+        """The contrast that the user has set, which lasts from case to case."""
+        if self.layer is None or self._first is None:
+            return self._chosen
+        low, high = self.layer.contrast_limits
+        return None if np.allclose((low, high), self._first) else (float(low), float(high))
 
-    def shown_index(self) -> tuple[int, ...] | None:
-        """The plane of the stack that the sliders are on."""
-        if self.layer is None or self.layer not in self.viewer.layers:
-            return None
-        try:
-            shown = displayed_plane(self.viewer, self.layer)
-        except InputError:
-            return None
-        return shown.index if shown.axes == self.overlays.plane.axes else None
+    @window.setter
+    def window(self, window: Window | None) -> None:
+        self._chosen = window
+        if self.layer is not None and self._first is not None:
+            set_window(self.layer, window if window and window[0] < window[1] else self._first)
 
-    def show(self, case: Case, image: ImageFile) -> None:
-        self.moving_sliders = True
-        try:
-            layer, is_new = self._put(image)
-            size = np.array(case.pixel_size or (1.0, 1.0))
-            if not np.array_equal(scale := (*[1.0] * len(case.plane), *size / size.min()), layer.scale):
-                layer.scale = scale
-            layer.name = case.id
-            self.overlays.attach(LayerPlane(layer, (layer.ndim - 2, layer.ndim - 1), case.plane))
-            self._bring_into_view(layer, case.plane)
-            if is_new:
-                self._fit_view()
-        finally:
-            self.moving_sliders = False
+    def show(self, image: OpenImage) -> None:
+        layer, is_new = self._put(image)
+        size = image.spacing.tolist()
+        depth = [1.0] * len(image.index[1:]) + [image.slice_spacing or min(size)] * bool(image.index)
+        scale = np.array([*depth, *size]) / min(size)
+        scale[: len(depth) - 1 if depth else 0] = 1
+        if not np.array_equal(scale, layer.scale):
+            layer.scale, is_new = scale, True
+        layer.name = image.name
+        self.overlays.attach(LayerPlane(layer, tuple(range(len(image.index), layer.ndim)), image.index))
+        self._bring_into_view(layer, image, is_new)
+        if is_new:
+            fit_view(self.viewer, self.overlays.plane)
 
     def remove(self) -> None:
+        self._chosen = self.window
         if self.layer in self.viewer.layers:
             self.viewer.layers.remove(self.layer)
-        self.layer = None
+        self.layer = self._pixels = None
 
-    def _put(self, image: ImageFile) -> tuple[Image, bool]:
-        """The layer holding the image. Contrast that the user has set lasts from case to case."""
-        layer, pixels = self.layer, image.pixels
-        if layer in self.viewer.layers and self._pixels is pixels:
+    def _put(self, image: OpenImage) -> tuple[Image, bool]:
+        """The layer holding the image, and whether it held another before."""
+        layer, pixels = self.layer, image.pixels if image.stack is None else image.stack
+        if layer in self.viewer.layers and _is_same_array(self._pixels, pixels):
             return layer, False
-        self._pixels = pixels
-        kind = pixels.ndim, pixels.dtype, image.rgb
+        window, rgb = self.window, image.n_channels > 1
+        data = as_picture(pixels) if rgb else pixels
+        first = (0.0, 255.0) if rgb else first_window(data)
+        kind = data.ndim, data.dtype, rgb
         if layer is None or layer not in self.viewer.layers or (layer.data.ndim, layer.data.dtype, layer.rgb) != kind:
+            window = window if layer is None else None
             self.remove()
+            if data.ndim - rgb != getattr(layer, "ndim", None):
+                self.overlays.clear()
             for other in self.viewer.layers:
                 other.visible = other.visible and OURS in other.metadata
-            layer = self.layer = Image(pixels, rgb=image.rgb, interpolation2d="linear")
+            layer = self.layer = Image(data, rgb=rgb, contrast_limits=first, interpolation2d="linear")
             self.viewer.layers.insert(0, layer)
         else:
-            layer.data = pixels
-            if list(layer.contrast_limits) != self._own_contrast:
-                return layer, True
-            layer.reset_contrast_limits_range()
-            layer.reset_contrast_limits()
-        self._own_contrast = list(layer.contrast_limits)
+            layer.data = data
+        layer.reset_contrast_limits_range()
+        self._pixels, self._first = pixels, first
+        self.window = window
         return layer, True
 
-    def _fit_view(self) -> None:
-        """napari's `fit_to_view` takes in hidden layers, or fails if one has more axes than the layer it is given."""
-        plane, dims, camera = self.overlays.plane, self.viewer.dims, self.viewer.scene.camera
-        corners = plane.embed(np.array([[0, 0], [0, 1], [1, 0], [1, 1]]) * plane.shape - 0.5)
-        world = np.array([plane.layer.data_to_world(corner) for corner in corners])[
-            :, np.subtract(dims.displayed, dims.ndim)
-        ]
-        camera.center = tuple(world.mean(axis=0))
-        camera.zoom = 0.95 * float(np.min(self.viewer.canvas.size / np.ptp(world, axis=0)))
-
-    def _bring_into_view(self, layer: Image, index: tuple[int, ...]) -> None:
+    def _bring_into_view(self, layer: Image, image: OpenImage, is_new: bool) -> None:
         dims, layers = self.viewer.dims, self.viewer.layers
-        dims.ndisplay = 2
-        if set(dims.displayed) != {dims.ndim - 2, dims.ndim - 1}:
+        first = dims.ndim - layer.ndim
+        if not image.is_volume:
+            dims.ndisplay = 2
+        if min(dims.displayed) < dims.ndim - image.ndim:
             dims.order = tuple(range(dims.ndim))
-        if index and self.shown_index() != index:
-            dims.set_point(range(dims.ndim - layer.ndim, dims.ndim - 2), layer.data_to_world((*index, 0, 0))[:-2])
+        if image.index or (image.is_volume and is_new):
+            middle = np.array([*image.index, *(np.array(image.shape) // 2)])
+            if not np.allclose(dims.point[first:], point := layer.data_to_world(middle)):
+                dims.set_point(range(first, dims.ndim), point)
         if not layer.visible:
             layer.visible = True
-        for other in filter(_covers, list(layers)[layers.index(layer) + 1 :]):
+        for other in covering(self.viewer, layer):
             other.visible = False
         lowest = min(number for number, other in enumerate(layers) if OURS in other.metadata or other is layer)
         if layers.index(layer) != lowest:
             layers.move(layers.index(layer), lowest)
 
 
-def _covers(layer: object) -> bool:
-    if not isinstance(layer, Image) or OURS in layer.metadata:
-        return False
-    return bool(layer.visible and layer.opacity > 0.9 and layer.blending != "additive")
+def covering(viewer: ViewerModel, layer: Image) -> list[Image]:
+    """The user's images that hide this one."""
+    above = list(viewer.layers)[viewer.layers.index(layer) + 1 :]
+    images = [other for other in above if isinstance(other, Image) and OURS not in other.metadata]
+    return [other for other in images if other.visible and other.opacity > 0.9 and other.blending != "additive"]
+
+
+def fit_view(viewer: ViewerModel, plane: LayerPlane) -> None:
+    """napari's `fit_to_view` takes in hidden layers, or fails if one has more axes than the layer it is given."""
+    dims, camera = viewer.dims, viewer.scene.camera
+    corners = plane.embed(np.array(list(np.ndindex(*[2] * len(plane.axes)))) * plane.shape - 0.5)
+    world = np.array([plane.layer.data_to_world(corner) for corner in corners])[
+        :, np.subtract(dims.displayed, dims.ndim)
+    ]
+    camera.center = tuple(world.mean(axis=0))
+    extent = np.ptp(world, axis=0)
+    camera.zoom = 0.95 * float(np.min(viewer.canvas.size / (extent if dims.ndisplay == 2 else 1.2 * extent.max())))
+
+
+def _is_same_array(first: Array | None, second: Array) -> bool:
+    """Whether they are one array, or equal views of one."""
+    return first is not None and first.__array_interface__ == second.__array_interface__

@@ -7,20 +7,26 @@ import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Image, Layer
 
+from napari_asm.core.arrays import Array
 from napari_asm.gui.viewer.planes import PLACEMENT, LayerPlane, placement
 
 OURS = "napari-asm overlay"
+"""The key in a layer's metadata that says whose overlay it is."""
 
 
 class Overlays:
-    """Layers by role, made on demand and kept in register with the plane's image layer."""
+    """Layers by role, made on demand and kept in register with the plane's image layer. Names begin with `prefix`."""
 
     def __init__(self, viewer: ViewerModel) -> None:
-        self.viewer = viewer
+        self.viewer, self.prefix = viewer, ""
         self.layers: dict[str, Layer] = {}
         self._plane: LayerPlane | None = None
         self._aligning = False
-        self._pixel_width = 1.0
+        self._pixel_size: Array = np.ones(2)
+
+    @property
+    def is_attached(self) -> bool:
+        return self._plane is not None
 
     @property
     def plane(self) -> LayerPlane:
@@ -28,15 +34,23 @@ class Overlays:
         return self._plane
 
     @property
-    def screen_pixel(self) -> float:
-        """The width of a screen pixel in the image's pixels."""
-        return 1 / (self.viewer.scene.camera.zoom * self._pixel_width)
+    def screen_pixel(self) -> Array:
+        """The extent of a screen pixel in the image's pixels, along each axis."""
+        return 1 / (self.viewer.scene.camera.zoom * self._pixel_size)
+
+    @property
+    def line_width(self) -> float:
+        """About two screen pixels, in the image's pixels."""
+        where = self.plane.slice_shown(self.viewer)
+        return 2 * float(
+            np.sqrt(np.prod((np.delete(self.screen_pixel, where.axis) if where else self.screen_pixel)[-2:]))
+        )
 
     def attach(self, plane: LayerPlane) -> None:
+        if any(layer.ndim != plane.layer.ndim for layer in self.layers.values()):
+            self.clear()
         if self._plane is None or plane.layer is not self._plane.layer:
             self._watch(plane.layer)
-        if any(layer.ndim != plane.layer.ndim for layer in self.layers.values()):
-            self.remove()
         self._plane = plane
         self._align()
 
@@ -47,7 +61,8 @@ class Overlays:
     def need(self, role: str, make: Callable[..., Layer]) -> Layer:
         """The layer for `role`. If there is none, `make` is called with the arguments that place it."""
         if (layer := self.get(role)) is None:
-            layer = self.layers[role] = make(name=role, metadata={OURS: True}, **placement(self.plane.layer))
+            where = placement(self.plane.layer)
+            layer = self.layers[role] = make(name=self.prefix + role, metadata={OURS: id(self)}, **where)
             active = self.viewer.layers.selection.active
             self.viewer.add_layer(layer)
             self.viewer.layers.selection.active = active
@@ -59,11 +74,13 @@ class Overlays:
             if layer is not None and layer.visible != visible:
                 layer.visible = visible
 
-    def remove(self) -> None:
-        for layer in map(self.get, list(self.layers)):
-            if layer is not None:
+    def clear(self, *kept: str) -> None:
+        """Remove the layers, but for those of the `kept` roles, which become the user's."""
+        layers, self.layers, self._plane = self.layers, {}, None
+        for role, layer in layers.items():
+            del layer.metadata[OURS]
+            if layer in self.viewer.layers and not (role in kept and len(layer.data)):
                 self.viewer.layers.remove(layer)
-        self.layers.clear()
 
     def _watch(self, layer: Layer) -> None:
         for name in PLACEMENT:
@@ -74,8 +91,7 @@ class Overlays:
             return
         self._aligning = True
         try:
-            self._pixel_width = float(np.sqrt(np.prod(self.plane.pixel_size)))
-            wanted = placement(self.plane.layer)
+            self._pixel_size, wanted = np.array(self.plane.pixel_size), placement(self.plane.layer)
             for layer in self.layers.values():
                 if not isinstance(layer, Image):  # the blurred image has coarser pixels, and is placed by its owner
                     for name, value in placement(layer).items():

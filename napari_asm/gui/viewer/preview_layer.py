@@ -1,42 +1,83 @@
-"""What moves on screen: one Vectors layer that is updated in place, at a fraction of the cost of a Shapes layer."""
+"""What may move on screen: layers that are updated in place, at a fraction of the cost of a Shapes layer."""
 
+from collections.abc import Mapping, Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
-from napari.layers import Image, Vectors
+from napari.layers import Image, Surface, Vectors
 
 from napari_asm.core.arrays import Array, present
-from napari_asm.core.shapes.template import Template
-from napari_asm.gui.viewer import colours
+from napari_asm.editing.canvas import colours
+from napari_asm.editing.view import Mesh
 from napari_asm.gui.viewer.overlays import Overlays
 
-MOVING, BLUR = "search", "search blur"
-CROSS = np.array([[[-1.0, -1.0], [1.0, 1.0]], [[-1.0, 1.0], [1.0, -1.0]]])
+GUIDES, BLUR, SURFACE = "guides", "search blur", "surface"
 
 
-class PreviewLayer:
-    """While it shows something, the `still` layers of the same overlays are hidden."""
+class PreviewLayers:
+    """Lines in one Vectors layer, meshes in one Surface layer, and a blurred copy of the image."""
 
-    def __init__(self, overlays: Overlays, still: tuple[str, ...] = ()) -> None:
-        self.overlays, self.still = overlays, still
-        self.showing = False
-        self._counts: list[int] = []
+    def __init__(self, overlays: Overlays) -> None:
+        self.overlays = overlays
+        self._room: dict[str, int] = {}
         self._blurred: Array | None = None
+        self._meshes: Sequence[Mesh] = ()
 
-    def show(self, template: Template, shape: Array, lines: Array | None = None, marks: Array | None = None) -> None:
-        """A shape, with up to one line and one mark for each of its landmarks."""
-        n, size = template.n_landmarks, self.overlays.screen_pixel
-        self._draw(
-            (colours.SEARCH_LINE, _padded(lines, n)),
-            (colours.OUTLINE, np.stack([shape, shape[template.neighbours[1]]], axis=1)),
-            (colours.LANDMARK, _crosses(shape[template.is_fixed], 4 * size)),
-            (colours.PIN, _padded(None if marks is None else _crosses(marks, 3 * size), 2 * n)),
-        )
-        self.overlays.set_visible(False, *self.still)
+    def lines_layer(self) -> Vectors:
+        empty = np.empty((0, 2, self.overlays.plane.layer.ndim))
+        look = {"vector_style": "line", "opacity": 1.0, "visible": False, "blending": "translucent_no_depth"}
+        return self.overlays.need(GUIDES, partial(Vectors, empty, **look))
 
-    def show_path(self, vertices: Array) -> None:
-        """A rubber band over whatever else is shown."""
-        self._draw((colours.LANDMARK, np.stack([vertices[:-1], vertices[1:]], axis=1)))
+    def show_lines(self, segments: Mapping[str, Array]) -> None:
+        """Segments (n, 2 ends, ndim) by colour. Each colour has spare ones of no length, so the layout can stay."""
+        layer, plane = self.lines_layer(), self.overlays.plane
+        if not any(map(len, segments.values())):
+            self.overlays.set_visible(False, GUIDES)
+            return
+        fits = all(len(own) <= self._room.get(colour, 0) for colour, own in segments.items())
+        needed = sum(map(len, segments.values()))
+        keeps = fits and len(layer.data) == sum(self._room.values()) <= 4 * needed + 512
+        if not keeps:
+            self._room = {colour: len(own) + len(own) // 2 + 8 for colour, own in segments.items()}
+        ends, start = np.zeros((sum(self._room.values()), 2, len(plane.axes))), 0
+        for colour, room in self._room.items():
+            if len(own := segments.get(colour, ())):
+                ends[start : start + len(own)] = own
+            start += room
+        ends[~present(ends).all(axis=1)] = 0
+        vectors = plane.embed(ends)
+        vectors[:, 1] -= vectors[:, 0]
+        if not 0.8 < layer.edge_width / (width := self.overlays.line_width) < 1.25:
+            layer.edge_width = width
+        if keeps:
+            layer.data[:] = vectors
+            layer.refresh(thumbnail=False, extent=False, highlight=False)
+        else:
+            layer.data = vectors
+            layer.edge_color = np.repeat(list(map(colours.rgba, self._room)), list(self._room.values()), axis=0)
+        self.overlays.set_visible(True, GUIDES)
+
+    def show_meshes(self, meshes: Sequence[Mesh]) -> None:
+        if not meshes:
+            self.overlays.set_visible(False, SURFACE)
+            return
+        vertices = self.overlays.plane.embed(np.nan_to_num(np.concatenate([mesh.vertices for mesh in meshes])))
+        layer, before, self._meshes = self.overlays.get(SURFACE), self._meshes, meshes
+        pairs = zip(meshes, before, strict=False)
+        if layer and len(before) == len(meshes) and all(a.faces is b.faces and a.colour == b.colour for a, b in pairs):
+            layer.vertices[:] = vertices
+            layer.refresh(thumbnail=False, extent=False, highlight=False)
+        else:
+            counts = [len(mesh.vertices) for mesh in meshes]
+            faces = np.concatenate([mesh.faces + sum(counts[:number]) for number, mesh in enumerate(meshes)])
+            inks = np.repeat([colours.rgba(mesh.colour) for mesh in meshes], counts, axis=0)
+            if layer is None:
+                self.overlays.need(SURFACE, partial(Surface, (vertices, faces), vertex_colors=inks, shading="smooth"))
+            else:
+                layer.visible = False  # or it would be drawn with the colours of other vertices
+                layer.data, layer.vertex_colors = (vertices, faces), inks
+        self.overlays.set_visible(True, SURFACE)
 
     def show_blur(self, blurred: Array | None) -> None:
         """Cover the image with a smaller, blurred copy, or uncover it."""
@@ -47,7 +88,7 @@ class PreviewLayer:
             self.overlays.set_visible(False, BLUR)
             return
         plane, layers = self.overlays.plane, self.overlays.viewer.layers
-        layer, data = self.blur_layer(), plane.expand(blurred)
+        layer, data = self.overlays.need(BLUR, self._blur_layer), plane.expand(blurred)
         if layer.visible and layer.data.shape == data.shape:
             layer.data[:] = data
             layer.refresh(thumbnail=False, extent=False)
@@ -59,51 +100,7 @@ class PreviewLayer:
             layers.move(layers.index(layer), layers.index(plane.layer) + 1)
         layer.visible = True
 
-    def hide(self) -> None:
-        if self.showing:
-            self.showing = False
-            self.show_blur(None)
-            self.overlays.set_visible(False, MOVING)
-            self.overlays.set_visible(True, *self.still)
-
-    def blur_layer(self) -> Image:
-        def make(name: str, metadata: dict[str, bool], units: tuple[object, ...], **_: object) -> Image:
-            plane = self.overlays.plane
-            blank, look = plane.expand(np.zeros((2, 2), np.float32)), {"interpolation2d": "linear", "visible": False}
-            return Image(blank, name=name, metadata=metadata, units=units, affine=plane.matrix(), rgb=False, **look)
-
-        return self.overlays.need(BLUR, make)
-
-    def moving_layer(self) -> Vectors:
-        empty = np.empty((0, 2, self.overlays.plane.layer.ndim))
-        return self.overlays.need(MOVING, partial(Vectors, empty, vector_style="line", opacity=1.0, visible=False))
-
-    def _draw(self, *groups: tuple[str, Array]) -> None:
-        """Line segments (n, 2 ends, 2) by colour. Those with a missing end are drawn with no length."""
-        layer, counts = self.moving_layer(), [len(segments) for _, segments in groups]
-        ends = np.concatenate([segments for _, segments in groups])
-        ends[~present(ends).all(axis=1)] = 0
-        vectors = self.overlays.plane.embed(ends)
-        vectors[:, 1] -= vectors[:, 0]
-        width = 2 * self.overlays.screen_pixel
-        if not 0.8 < layer.edge_width / width < 1.25:
-            layer.edge_width = width
-        if counts != self._counts or layer.data.shape != vectors.shape:
-            layer.data, self._counts = vectors, counts
-            layer.edge_color = np.repeat([colours.rgba(colour) for colour, _ in groups], counts, axis=0)
-        else:
-            layer.data[:] = vectors
-            layer.refresh(thumbnail=False, extent=False, highlight=False)
-        self.overlays.set_visible(True, MOVING)
-        self.showing = True
-
-
-def _crosses(points: Array, radius: float) -> Array:
-    return (points[:, None, None] + radius * CROSS).reshape(-1, 2, 2)
-
-
-def _padded(segments: Array | None, count: int) -> Array:
-    padded = np.full((count, 2, 2), np.nan)
-    if segments is not None:
-        padded[: len(segments)] = segments[:count]
-    return padded
+    def _blur_layer(self, name: str, metadata: dict[str, int], units: tuple[object, ...], **_: Any) -> Image:
+        plane = self.overlays.plane
+        blank, look = plane.expand(np.zeros((2, 2), np.float32)), {"interpolation2d": "linear", "visible": False}
+        return Image(blank, name=name, metadata=metadata, units=units, affine=plane.matrix(), rgb=False, **look)

@@ -1,0 +1,1 @@
+"""One image and its outline under the mouse."""

@@ -1,0 +1,1 @@
+"""An outline being edited, as a value: its edits, and their history."""

@@ -1,0 +1,1 @@
+"""An open project: its cases, its model and the jobs on it."""

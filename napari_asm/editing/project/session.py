@@ -1,0 +1,304 @@
+"""One open project in one view: what the user can do to its cases."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+from napari_asm.core.arrays import Array
+from napari_asm.core.errors import InputError
+from napari_asm.core.search.stage import Click
+from napari_asm.editing import guidance
+from napari_asm.editing.drafts.draft import Draft
+from napari_asm.editing.drafts.history import Change
+from napari_asm.editing.drafts.surface_edits import Known, match_surfaces
+from napari_asm.editing.drafts.template_edits import checked_name, new_name
+from napari_asm.editing.jobs import Jobs
+from napari_asm.editing.project import calibration
+from napari_asm.editing.project.batches import count_of
+from napari_asm.editing.project.case_states import SETTLED
+from napari_asm.editing.project.open_case import OpenCase
+from napari_asm.editing.project.place import Place, read_place, write_place
+from napari_asm.editing.project.results import Results
+from napari_asm.editing.project.stack import Stack
+from napari_asm.editing.project.thumbnails import Thumbnail, thumbnails_of
+from napari_asm.editing.view import View
+from napari_asm.io.project.case import MAIN_OBSERVER, Case, Status
+from napari_asm.io.project.store import Project
+from napari_asm.workflows.propose import fit_case, proposal_of
+
+JOBS = ("open", "scan", "sort", "search", "prepare", "match", "train", "batch", "measure", "stack", "thumbnails")
+N_KNOWN = 12
+"""A drawn surface is given its landmarks from at most this many accepted ones."""
+
+
+class Session(OpenCase):
+    """An open project, which begins where it was left."""
+
+    def __init__(self, view: View, jobs: Jobs, project: Project) -> None:
+        place = self._place = read_place(project)
+        super().__init__(view, jobs, project, place.case if place.case in project.case_ids else project.case_ids[0])
+        self.results, self.thumbnails = Results(self.trainer), thumbnails_of(self.cases)
+        self.stack = Stack(self.editor, self.canvas, self.cases.stacks)
+        self.cases.sorting, self.cases.filter, view.window = place.sorting, place.filter, place.window
+        self.cases.observer = place.reader if project.template else MAIN_OBSERVER
+        self.readers.blind_to_model = place.blind_to_model
+        self.open(self.wanted)
+
+    @property
+    def is_defining(self) -> bool:
+        return self.editor.is_defining
+
+    @property
+    def unsaved(self) -> bool:
+        return bool(self.editor.unsaved)
+
+    @property
+    def pixel_size_text(self) -> str:
+        return calibration.size_text(self.case)
+
+    @property
+    def primary_title(self) -> str:
+        """What Enter does."""
+        if self.drawing.in_progress:
+            return "Finish contour"
+        if self.editor.status in SETTLED:
+            return "Next case"
+        return "Confirm absent" if self.editor.draft.shows_nothing else "Accept"
+
+    @property
+    def reference(self) -> Thumbnail | None:
+        """While something is asked for, the picture of a case that this reader has accepted."""
+        draft = self.editor.draft
+        if self.problem or draft.task is None or (draft.is_blank and "search" in self.jobs.running):
+            return None
+        accepted = [key for key, summary in self.cases.summaries.items() if summary.status == "accepted"]
+        return self.thumbnails.get(min(accepted)) if accepted else None
+
+    def accept(self) -> None:
+        """Accept the case, learn from it, and go on to the next."""
+        self.calm()
+        draft = self.editor.draft
+        if draft.unmatched and not draft.task:
+            work = partial(match_surfaces, draft, self.canvas.sight.image)
+            self.jobs.start("match", lambda _: work(self._known()), partial(self._matched, draft), "Making the surface")
+            return
+        if self.editor.status not in SETTLED and (refused := self.editor.mark([self.case.id], "accepted")):
+            cause = (
+                f"“{draft.task.part.name}” is not drawn" if draft.unmatched and draft.task else refused[self.case.id]
+            )
+            raise InputError(f"Not accepted: {cause}")
+        self.move_on()
+
+    def move_on(self) -> None:
+        """Open the next case that needs a person."""
+        self.editor.save_pending()
+        self.trainer.catch_up()
+        self.drawing.follow_task()
+        if following := self.cases.next_to_do(self.case.id):
+            self.open(following)
+
+    def mark(self, case_ids: Sequence[str], status: Status | None) -> None:
+        """Accept cases, or mark them as absent or excluded, or with None take that back, as one step to undo."""
+        self._settle()
+        refused = self.editor.mark(case_ids, status)
+        self._after_change()
+        if refused:
+            (first, cause), done = next(iter(refused.items())), len(case_ids) - len(refused)
+            raise InputError(
+                f"Accepted {done} of {len(case_ids)}. Not {first}: {cause}." if done else f"{first}: {cause}"
+            )
+
+    def clear(self, case_ids: Sequence[str]) -> None:
+        self._settle()
+        self.editor.clear(case_ids)
+        self._after_change()
+
+    def set_note(self, text: str, case_id: str | None = None) -> None:
+        self.editor.set_note(case_id or self.case.id, text.strip())
+
+    def change(self, edit: Callable[[Draft], Draft]) -> None:
+        super().change(edit)
+        self.trainer.catch_up()
+
+    def undo(self, *, redo: bool = False) -> None:
+        """Undo or redo. If that concerns another case, as after accepting, go back to it."""
+        self.calm()
+        self.jobs.cancel("open", "search")
+        self.wanted, change = self.case.id, self.editor.history.undo(self.case.id, redo=redo)
+        self._after_change()
+        if change and change.key != self.wanted and change.key in self.project.case_ids:
+            self.open(change.key)
+
+    def remove(self, case_ids: Sequence[str]) -> None:
+        """Take cases out of the project. Their images stay where they are."""
+        if not set(self.project.case_ids) - set(case_ids):
+            raise InputError("a project needs at least one case")
+        self._settle()
+        self.editor.save_pending()
+        removed = list(map(self.editor.read, case_ids))
+        self._record(case_ids[0], partial(self._put_back, removed), partial(self._take_out, removed))
+        self.jobs.tell(f"Removed {count_of(len(removed), 'case')}. Undo brings {'them' if removed[1:] else 'it'} back.")
+
+    def add_specimen(self, at: Array) -> None:
+        model, case = self.model, self.case
+        if model is None:
+            self._added(Draft.blank(self.project.template))
+            return
+
+        def work(_: object) -> Draft:
+            return Draft(model.template, proposal_of(fit_case(self.project, model, case, Click(tuple(at)))))
+
+        self.jobs.start("search", work, self._added, "Searching")
+
+    def remove_specimen(self, key: str) -> None:
+        self.remove([key]) if self.canvas.others else self.mark([key], "absent")
+
+    def new_part(self) -> None:
+        """Let the next contour begin another part."""
+        if not self.is_defining:
+            raise InputError("parts can be added only to the first outline, before another case is worked on")
+        if self.case.volume:
+            self.choose_part(new_name("surface", self.editor.draft.part_names))
+        else:
+            self.choose(self.drawing.closed_pen)
+
+    def rename_part(self, old: str, new: str) -> None:
+        """Rename a part in every case, and in the model."""
+        self.calm()
+        if (new := checked_name(new)) == old:
+            return
+        if new in self.part_names:
+            raise InputError(f"there is a part named “{new}” already")
+        draft = self.editor.draft
+        if old in [part.name for part in draft.parts]:
+            self.editor.save_pending()
+            self._record(self.case.id, partial(self._rename, new, old), partial(self._rename, old, new))
+        elif old in draft.annotation.outlines:
+            outlines = {new if name == old else name: one for name, one in draft.annotation.outlines.items()}
+            self.editor.commit(Draft(draft.template, replace(draft.annotation, outlines=outlines)))
+        self.drawing.chosen_part = new if self.drawing.chosen_part == old else self.drawing.chosen_part
+
+    def set_scale(self, length: float, unit: str, *, everywhere: bool) -> None:
+        """Give the ruler's length to the cases on this image, or to all that have no scale as well."""
+        cases = map(self.project.described, self.project.case_ids if everywhere else ())
+        size = calibration.size_from_ruler(self.case, self.tools.ruler, length)
+        self._calibrate(size, unit, [case.id for case in cases if case.pixel_size is None])
+
+    def set_pixel_size(self, size: float | Sequence[float], unit: str, *, everywhere: bool) -> None:
+        """Give a typed size to the cases on this image, or to all."""
+        self._calibrate(size, unit, self.project.case_ids if everywhere else [])
+
+    def render(self) -> None:
+        super().render()
+        if self.image is not None:
+            self.stack.refresh()
+            cases, readers = self.cases, self.readers
+            shown = {"case": self.case.id, "sorting": cases.sorting, "filter": cases.filter, "window": self.view.window}
+            place = Place(reader=readers.name, blind_to_model=readers.blind_to_model, **shown)  # type: ignore[arg-type]
+            if place != self._place:
+                write_place(self.project, place)
+                self._place = place
+
+    def close(self) -> None:
+        self._leave()
+        self.jobs.cancel(*JOBS)
+        self.view.clear()
+        self.canvas.image, self._to_build = None, []
+        self.cases.was_scanned.disconnect()
+
+    def _next_step(self) -> str:
+        draft, status = self.editor.draft, self.editor.status
+        if self.unsaved:
+            return "Not saved yet: keep this window open. Free some space, or open the project from its new place."
+        if status in SETTLED:
+            said = {"accepted": "Accepted", "absent": "Not in this image", "excluded": "Left out of every result"}[
+                status
+            ]
+            left = self.cases.n_left
+            return f"{said}. Enter opens the next case to do." if left else f"{said}. All cases are done: see Results."
+        if "match" in self.jobs.running:
+            return "Making the surface."
+        if draft.is_blank and self.model and self.canvas.others:
+            return "This image holds several objects. Press H and click this one, or outline it."
+        waits = "train" in self.jobs.running and self.model is None and not self.readers.is_second
+        if draft.is_blank and draft.template and waits and not self.editor.history.has_edits(self.case.id):
+            return "A proposal follows when the model is ready; or start drawing now."
+        step = guidance.drawing_step(draft, self.part, is_volume=self.case.volume, is_defining=self.is_defining)
+        return step or guidance.checking_step(draft, "then press Enter to accept.")
+
+    def _after_change(self) -> None:
+        if self.tools.tool == "edit":
+            self.drawing.follow_task()
+        self.trainer.catch_up()
+        if self.editor.draft.is_fitted:
+            self._offer()
+
+    def _record(self, key: str, undo: Callable[[], object], do: Callable[[], object]) -> None:
+        do()
+        self.editor.history.record(Change(key, undo, do))
+
+    def _known(self) -> list[Known]:
+        """Shapes for a drawn surface to correspond with: accepted ones, and the model's mean."""
+        accepted = [key for key, summary in list(self.cases.main.items()) if summary.status == "accepted"]
+        cases, model = map(self.project.case, accepted[:N_KNOWN]), self.trainer.model
+        known: list[Known] = [
+            (Draft.of(self.project.template, c.annotation).shape, c.pixel_size, c.direction) for c in cases
+        ]
+        if model is not None and not known:
+            known.append((model.shape_model.placed_mean, None, None))
+        return known
+
+    def _matched(self, before: Draft, draft: Draft) -> None:
+        if self.editor.draft is before:
+            self.editor.commit(draft, amend=True)
+            self.accept()
+
+    def _added(self, draft: Draft) -> None:
+        """Give a new specimen's outline to the open case if that has none, or else to a new case."""
+        if self.editor.draft.is_blank or self.editor.draft.shows_nothing:
+            self.editor.commit(draft)
+            self._offer()
+            return
+        case = self.project.add_specimen(self.case)
+        if not draft.is_blank:
+            case = self.project.save_case(case.annotated(draft.annotation, "proposed", self.readers.name))
+        self.editor.history.record(Change(case.id, partial(self._take_out, [case]), partial(self._put_back, [case])))
+        self.tools.tool = "edit" if draft.is_blank else self.tools.tool
+        self.cases.note(case)
+        self.cases.arrange()
+        self.open(case.id)
+
+    def _take_out(self, cases: list[Case]) -> None:
+        """Remove cases, and leave in the list what they held at that moment, to be put back."""
+        cases[:] = map(self.editor.read, [case.id for case in cases])
+        gone, order = {case.id for case in cases}, self.cases.order
+        after = order[order.index(self.case.id) :] if self.case.id in order else []
+        nearby = [self.case.id, *self.canvas.others, *after, *order[::-1], *self.project.case_ids]
+        self.project.remove_cases(gone)
+        self.cases.forget(gone)
+        self.cases.arrange()
+        if self.case.id in gone:
+            self._leave()
+            self.canvas.image = None
+            self.open(next(key for key in nearby if key not in gone))
+
+    def _put_back(self, cases: list[Case]) -> None:
+        self.project.add_cases(cases)
+        self.cases.arrange()
+        self.cases.scan()
+
+    def _rename(self, old: str, new: str) -> None:
+        model = self.trainer.model
+        self.project.rename_part(old, new)
+        self.trainer.follow_rename(model)
+        self.editor.open(self.project.case(self.case.id))
+        self.corrector.forget()
+        self.cases.scan(then=self._offer)
+
+    def _calibrate(self, size: float | Sequence[float], unit: str, others: Sequence[str]) -> None:
+        self.choose("edit")
+        count = calibration.calibrate(self.project, self.case, size, unit, others)
+        described = self.project.described(self.case.id)
+        self.jobs.tell(f"The pixel size of {count_of(count, 'case')} is now {calibration.size_text(described)}.")
+        self.cases.changed.emit()
+        self.open(self.case.id)

@@ -1,0 +1,1 @@
+"""Searches on the open image, and watching them."""

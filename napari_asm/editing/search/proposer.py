@@ -1,0 +1,47 @@
+"""Searches on the open image, and the proposals that they lead to."""
+
+from functools import partial
+
+from napari_asm.core.progress import Progress
+from napari_asm.core.search.model import Model
+from napari_asm.core.search.stage import Start
+from napari_asm.editing.canvas.corrector import rehearse, valid_pins
+from napari_asm.editing.canvas.drawing import Drawing
+from napari_asm.editing.drafts.draft import Draft
+from napari_asm.editing.search.player import Player
+from napari_asm.editing.search.recording import Recording, record
+from napari_asm.workflows.propose import proposal_of
+
+
+class Proposer:
+    """Background searches, whose result is used only if the outline is exactly as it was when they began."""
+
+    def __init__(self, drawing: Drawing, player: Player) -> None:
+        self.drawing, self.player, self.jobs = drawing, player, player.jobs
+        self.canvas, self.editor, self.corrector = drawing.canvas, drawing.editor, drawing.corrector
+
+    def search(self, model: Model, start: Start | None = None, *, asked: bool = True) -> None:
+        """Search and propose. Only a search that the user `asked` for is played, and can be undone."""
+        image = self.canvas.sight.image
+
+        def work(progress: Progress) -> Recording:
+            recording = record(model, image, start, progress)
+            rehearse(model, recording.fit)
+            return recording
+
+        self.jobs.start("search", work, partial(self._found, model, self.editor.draft, asked), "Searching")
+
+    def _found(self, model: Model, before: Draft, asked: bool, recording: Recording) -> None:
+        editor = self.editor
+        if editor.draft is not before or self.drawing.in_progress or model.template != before.template:
+            return
+        self.corrector.use(model, recording.fit)
+        self.player.load(recording)
+        self.canvas.view.set_pen(None)
+        if asked:
+            self.player.play()
+        if editor.status in ("accepted", "excluded") or (editor.status == "draft" and not before.is_fitted):
+            self.jobs.tell("Your outline is kept. To replace it with the model's, press Clear and search again.")
+            return
+        proposal, pins = Draft(before.template, proposal_of(recording.fit)), valid_pins(before)
+        editor.commit(self.corrector.refit(proposal, pins) if pins else proposal, undoable=asked)
