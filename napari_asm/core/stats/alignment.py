@@ -93,28 +93,30 @@ def fit_similarity(source: Array, target: Array, weights: Array | None = None) -
     This is Umeyama's weighted least squares. Shapes (..., n, ndim) and weights (..., n) broadcast.
     """
     weights = np.ones(source.shape[-2]) if weights is None else weights
-    shares = (weights / np.maximum(weights.sum(axis=-1, keepdims=True), 1e-300))[..., None, :]
+    shares = (weights / (weights.sum(axis=-1, keepdims=True) + 1e-300))[..., None, :]
     source_mean, target_mean = shares @ source, shares @ target
     centred = source - source_mean
-    weighted = centred.swapaxes(-1, -2) * shares
-    cross, spread = weighted @ (target - target_mean), (weighted @ centred).trace(axis1=-2, axis2=-1)
-    ndim = source.shape[-1]
-    if ndim == 2:  # in closed form: the matrix plus its cofactors
-        turned = cross + cross[..., ::-1, ::-1] * _COFACTOR_SIGNS
-    else:
-        rotation = nearest_rotation(cross + TINY * np.eye(ndim))
-        turned = rotation * (rotation * cross).sum(axis=(-2, -1), keepdims=True)
-    linear = (turned + TINY * np.eye(ndim)) / (spread + TINY)[..., None, None]
+    weighted = centred.mT * shares
+    linear = _scaled_rotation(weighted @ (target - target_mean), weighted @ centred)
     return linear, target_mean - source_mean @ linear
 
 
-_COFACTOR_SIGNS = np.array([[1.0, -1.0], [-1.0, 1.0]])
+def _scaled_rotation(cross: Array, scatter: Array) -> Array:
+    """The linear part of the fit, from the source's covariances with the target and with itself."""
+    if cross.shape == (2, 2):  # one shape in a plane, as in every step of a search: plain numbers are far quicker
+        (a, b), (c, d) = cross.tolist()
+        spread = scatter.item(0) + scatter.item(3) + TINY
+        cos, sin = (a + d + TINY) / spread, (b - c) / spread
+        return np.array([[cos, sin], [-sin, cos]])
+    rotation = nearest_rotation(cross + TINY * np.eye(cross.shape[-1]))
+    scale = ((rotation * cross).sum(axis=(-2, -1)) + TINY) / (scatter.trace(axis1=-2, axis2=-1) + TINY)
+    return scale[..., None, None] * rotation
 
 
 def similarity(source: ComplexShape, target: ComplexShape, weights: Array | None = None) -> tuple[Array, Array]:
     """`fit_similarity` for complex shapes, as the (a, b) of `a source + b`, each with a last axis of length 1.
 
-    The searches in a plane call this in their inner loops, where it takes half the time.
+    The searches in a plane keep batches of shapes in this form, which needs no SVD.
     """
     weights = np.full(source.shape[-1], 1 / source.shape[-1]) if weights is None else weights / weights.sum()
     source_mean, target_mean = (source @ weights)[..., None], (target @ weights)[..., None]

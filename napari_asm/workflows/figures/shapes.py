@@ -31,7 +31,7 @@ def modes_figure(analysis: Analysis, figure: Figure | None = None, *, n_modes: i
     model, template = analysis.shape_model, analysis.template
     views, n_rows = _views(model.mean), max(min(n_modes, model.n_modes), 1)
     figure = blank(figure, 7 if len(views) == 1 else 11, 2.6 * n_rows)
-    panels = figure.subplots(n_rows, 2 * len(views), squeeze=False).reshape(n_rows, len(views), 2)
+    panels = figure.subplots(n_rows, 2 * len(views), squeeze=False, sharex=True, sharey=True).reshape(n_rows, -1, 2)
     for mode, row in enumerate(panels):
         change = DEVIATIONS * np.sqrt(model.variances[mode]) * model.modes[mode] if model.n_modes else 0 * model.mean
         for view, pair in zip(views, row, strict=True):
