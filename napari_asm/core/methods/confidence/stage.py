@@ -114,7 +114,7 @@ class Confidence:
         (pull,), left = self.probe.pull(scene, prior, shape[None])
         drift, strays = left[:, 0].mean(axis=0) / prior.radius, np.sqrt((np.abs(left[:, 0]) ** 2).mean(axis=0))
         excess = group_distances(traits(scene, prior, self.verifier.patches, shape) - self.usual) / self.tolerances - 1
-        strain = np.log((prior.strain(shape) + 1) / (len(prior.modes) - N_POSE_MODES + 1))
+        strain = np.log((prior.strain(shape) + 1) / max(len(prior.modes) - N_POSE_MODES + 1, 1))
         support, doubts, weakest = np.ones(len(shape)), np.ones(len(shape)), 1.0
         if self.border:
             on = np.flatnonzero(template.on_contour)
