@@ -30,3 +30,5 @@ def export(
             project, output, format, observer=observer, proposed=proposed, overwrite=overwrite, progress=progress
         )
     say(f"Wrote {paths[0]}" + (f" and {len(paths) - 1} more" if len(paths) > 1 else ""))
+    for note in paths.notes:
+        say(note)

@@ -1,21 +1,38 @@
 """Writing a project's annotations in another program's format."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from filecmp import cmp
 from pathlib import Path
 
 from napari_asm.core.errors import InputError
+from napari_asm.core.grouping import grouped
 from napari_asm.core.progress import Progress, silent
 from napari_asm.core.shapes.template import Template
 from napari_asm.io.annotations import Format, get_format
-from napari_asm.io.annotations.records import Outlined, OutlinedImage, rows_by
-from napari_asm.io.files import PathLike, check_writable, explained
+from napari_asm.io.annotations.records import Outlined, OutlinedImage
+from napari_asm.io.files import PathLike, explained, replace_file, staging_folder
 from napari_asm.io.images.info import ImageInfo
-from napari_asm.io.images.read import read_info
-from napari_asm.io.names import output_path, split_case_name, unused_name
+from napari_asm.io.names import output_path, unused_name
 from napari_asm.io.project.case import MAIN_OBSERVER, Case
-from napari_asm.io.project.store import Project, open_project
+from napari_asm.io.project.store import Project, as_project
+
+MOST_NAMED = 5
+"""How many of the cases that were left out a note names."""
+
+
+class Exported(list[Path]):
+    """The files that an export wrote, as a list.
+
+    Attributes
+    ----------
+    notes : list of str
+        What was left out and why, and what a reader of the files must know.
+    """
+
+    def __init__(self, paths: Sequence[Path], notes: Sequence[str]) -> None:
+        super().__init__(paths)
+        self.notes = list(notes)
 
 
 def export(
@@ -27,62 +44,144 @@ def export(
     proposed: bool = False,
     overwrite: bool = False,
     progress: Progress = silent,
-) -> list[Path]:
-    """Write the accepted cases, and with `proposed` the proposals too, and return the files.
+) -> Exported:
+    """Write a project's accepted cases for another program.
 
-    If a file of other content is in the way, nothing is written unless `overwrite` is set.
+    In masks, a plane marked absent is empty. A stack with planes that nobody has decided gets a file for each of the
+    others, so that no zero stands for "not looked at".
+
+    Parameters
+    ----------
+    project : Project or path
+        The project, or its folder.
+    folder : path
+        Where the files go. It is made if need be.
+    format : str
+        The name of a format that can be written; docs/formats.md lists them.
+    observer : str
+        Whose annotations.
+    proposed : bool
+        Include the proposals that nobody accepted. A model's own outlines are marked as such in the files.
+    overwrite : bool
+        Replace files of the same name and other content. The project's own images are never replaced.
+    progress : callable
+        Called with a message and the fraction done.
+
+    Returns
+    -------
+    Exported
+        The list of files, with `notes`.
+
+    Raises
+    ------
+    InputError
+        If there is nothing to export, the format cannot hold it, or a file is in the way. Nothing is then written.
     """
-    project, chosen = project if isinstance(project, Project) else open_project(project), get_format(format)
+    project, chosen, folder = as_project(project), get_format(format), Path(folder)
     project.reload()
+    cases, whose = (
+        list(project.cases()),
+        "accepted case" if observer == MAIN_OBSERVER else f"annotation by {observer!r}",
+    )
     wanted = ("accepted", "proposed") if proposed else ("accepted",)
-    cases = [
-        c for c in project.cases() if observer in c.annotations and (observer != MAIN_OBSERVER or c.status in wanted)
-    ]
-    if not cases or project.template is None:
-        whose = "accepted case" if observer == MAIN_OBSERVER else f"annotation by {observer!r}"
+    if project.template is None or not any(case.status_of(observer) in wanted for case in cases):
         raise InputError(f"{project.path}: there is no {whose} to export")
-    check_writable(folder := Path(folder))
-    with explained(folder, "write"), tempfile.TemporaryDirectory(prefix=".export-", dir=folder) as staging:
-        images = _outlined(project, project.template, cases, observer, chosen, progress)
-        batches = [list(images)] if chosen.one_file else ([image] for image in images)
-        written = [path for batch in batches for path in chosen.write(Path(staging), project.template, batch)]
-        return _move({path: folder / path.relative_to(staging) for path in written}, overwrite)
+    chosen.check(project.template)
+    selection = _Selection(project, project.template, chosen, observer, wanted)
+    with explained(folder, "write"), staging_folder(folder) as staging:
+        images, written = selection.images(cases, progress), []
+        for batch in [list(images)] if chosen.one_file else ([image] for image in images):
+            written += chosen.write(staging, project.template, batch) if batch else []
+            selection.remarks += getattr(chosen.module, "remarks", lambda _: [])(batch)
+        if not written:
+            raise InputError(". ".join([f"{project.path}: there is no {whose} to export", *selection.notes()]))
+        targets = {path: folder / path.relative_to(staging) for path in written}
+        _check_free(targets, {path for case in cases for path in case.image.places(project.path)}, overwrite)
+        for old, new in targets.items():
+            new.parent.mkdir(parents=True, exist_ok=True)
+            replace_file(old, new)
+    return Exported(list(targets.values()), selection.notes())
 
 
-def _outlined(
-    project: Project, template: Template, cases: Sequence[Case], observer: str, chosen: Format, progress: Progress
-) -> Iterator[OutlinedImage]:
-    by_image = rows_by((case.image.relative, case.image.fingerprint) for case in cases).values()
-    image_names: set[str] = set()
-    case_names: set[str] = set()
-    for number, rows in enumerate(by_image):
-        first = cases[rows[0]]
-        progress(f"Exporting {first.id}", number / len(by_image))
-        own = []
-        for case in (cases[row] for row in rows):
-            try:
-                shape = case.annotations[observer].shape(template)
-            except InputError as error:
-                raise InputError(f"{project.path}: case {case.id!r}: {error}") from None
-            facts = case.plane, case.pixel_size, case.unit, case.subject, case.attributes
-            own.append(Outlined(_file_name(case.id, case_names), shape, *facts))
+class _Selection:
+    """Which cases are written, under which file names, and why the others are not."""
+
+    def __init__(
+        self, project: Project, template: Template, chosen: Format, observer: str, wanted: Sequence[str]
+    ) -> None:
+        self.project, self.template, self.chosen = project, template, chosen
+        self.observer, self.wanted = observer, wanted
+        self.remarks: list[str] = []
+        self._left_out: list[tuple[str, str]] = []
+        self._image_names: set[str] = set()
+        self._case_names: set[str] = set()
+
+    def images(self, cases: Sequence[Case], progress: Progress) -> Iterator[OutlinedImage]:
+        """The images that have something to write."""
+        by_image = grouped(((case.image.relative, case.slice_axis, case.channel), case) for case in cases).values()
+        for number, own in enumerate(by_image):
+            progress(f"Exporting {own[0].image_name}", number / len(by_image))
+            if image := self._image(sorted(own, key=lambda case: (case.plane, case.specimen))):
+                yield image
+
+    def notes(self) -> list[str]:
+        """A line for each reason for which cases were left out, and the other remarks."""
+        return [
+            f"Left out, {reason} ({len(names)}): {', '.join(names[:MOST_NAMED])}{', ...' if names[MOST_NAMED:] else ''}"
+            for reason, names in grouped(self._left_out).items()
+        ] + self.remarks
+
+    def _image(self, cases: Sequence[Case]) -> OutlinedImage | None:
+        first, outlined = cases[0], [one for case in cases if (one := self._outlined(case))]
+        statuses = {case.id: case.status_of(self.observer) for case in cases}
+        settled = {one.case.id for one in outlined} | {name for name, status in statuses.items() if status == "absent"}
+        if not (settled if self.chosen.fills else outlined):
+            return None
         # A format that ignores the image is still written when that is missing, so that no work is ever locked in.
-        info = ImageInfo((0, 0), path=Path(first.image.absolute))
-        info = read_info(project.image_path(first)) if chosen.needs_image else info
-        yield OutlinedImage(_file_name(split_case_name(first.id)[0], image_names), info, own)
+        needs_image = self.chosen.needs_image or first.volume
+        info = self.project.image_info(first) if needs_image else ImageInfo((0, 0), path=Path(first.image.absolute))
+        unsettled = {case.plane for case in cases if case.id not in settled and statuses[case.id] != "excluded"}
+        decided = {case.plane for case in cases if case.id in settled} - unsettled
+        undecided = frozenset(info.volumes() if first.volume else info.planes()) - decided
+        if self.chosen.fills:
+            self._left_out += [
+                ("beside an undecided specimen", o.case.id) for o in outlined if o.case.plane in undecided
+            ]
+            outlined = [one for one in outlined if one.case.plane in decided]
+            if not decided:
+                return None
+            if undecided and not self.chosen.one_file:
+                self._left_out.append(
+                    ("the undecided planes of stacks, whose other planes are a file each", first.image_name)
+                )
+        named = [replace(one, case=replace(one.case, id=_file_name(one.case.id, self._case_names))) for one in outlined]
+        return OutlinedImage(_file_name(first.image_name, self._image_names), info, named, undecided)
+
+    def _outlined(self, case: Case) -> Outlined | None:
+        annotation, status = case.annotations.get(self.observer), case.status_of(self.observer)
+        if status == "draft":
+            self._left_out.append(("as drafts", case.id))
+        if annotation is None or status not in self.wanted:
+            return None
+        try:
+            shape = annotation.shape(self.template)
+        except InputError as error:
+            self._left_out.append((f"as unfinished: {error}", case.id))
+            return None
+        voxels = {name: one.voxels for name, one in annotation.outlines.items() if one.voxels is not None}
+        return Outlined(case.info, shape, annotation.origin, annotation.confidence, voxels)
 
 
 def _file_name(name: str, taken: set[str]) -> str:
     return unused_name(output_path(Path(), name).as_posix(), taken)
 
 
-def _move(targets: dict[Path, Path], overwrite: bool) -> list[Path]:
+def _check_free(targets: dict[Path, Path], images: set[Path], overwrite: bool) -> None:
     taken = [new for old, new in targets.items() if new.exists() and not cmp(old, new, shallow=False)]
+    files = {(status.st_dev, status.st_ino) for status in map(Path.stat, images if taken else ())}
+    for path in taken:
+        if (path.stat().st_dev, path.stat().st_ino) in files:
+            raise InputError(f"{path}: is one of the project's images; use another folder")
     if taken and not overwrite:
-        raise InputError(
-            f"{taken[0]}: exists with other content ({len(taken)} such); use another folder or --overwrite"
-        )
-    for old, new in targets.items():
-        new.parent.mkdir(parents=True, exist_ok=True)
-        old.replace(new)
-    return list(targets.values())
+        cause = f"exists with other content ({len(taken)} such); use another folder, or replace them"
+        raise InputError(f"{taken[0]}: {cause}", "overwrite")

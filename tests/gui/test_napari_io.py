@@ -38,7 +38,7 @@ def test_opening_an_annotation_brings_the_image_beside_it(viewer, tmp_path, name
 def test_shapes_drawn_in_world_units_are_saved_on_their_slice(viewer, tmp_path, suffix):
     write_series(tmp_path / "series", np.zeros((3, 100, 200), np.uint16))
     (image,) = viewer.open(tmp_path / "series", plugin="napari-asm")
-    assert tuple(image.scale) == (1, 0.75, 0.5)
+    assert tuple(image.scale) == pytest.approx((4, 0.75, 0.5))
     pixels = np.column_stack([np.full(3, 2), POINTS])
     shapes = viewer.add_shapes([pixels * image.scale], shape_type="polygon", features={"part": ["wall"]})
     (path,) = napari.save_layers(str(tmp_path / f"drawn{suffix}"), [shapes], plugin="napari-asm")

@@ -3,11 +3,10 @@
 Annotations are read onto, and written for, the selected image layer, or else the topmost.
 """
 
-import tempfile
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +16,7 @@ from napari.layers import Points
 
 from napari_asm.core.arrays import Array, present
 from napari_asm.core.errors import InputError
+from napari_asm.core.imaging.units import canonical_unit
 from napari_asm.core.ingest.part_names import DEFAULT_NAMES
 from napari_asm.core.ingest.raw_annotations import Specimen
 from napari_asm.core.shapes.template import Part, Template
@@ -24,15 +24,28 @@ from napari_asm.gui.viewer.layer_cases import users_images
 from napari_asm.gui.viewer.planes import PLACEMENT, full_resolution, placement, world_matrix
 from napari_asm.io.annotations import FORMATS, Format, detect_format, get_format
 from napari_asm.io.annotations.formats.napari_csv import point_specimens, shape_specimens
-from napari_asm.io.annotations.records import AmbiguousFormat, Outlined, OutlinedImage, ReadOptions, Record, naming
+from napari_asm.io.annotations.records import (
+    NO_IMAGE,
+    AmbiguousFormat,
+    Outlined,
+    OutlinedImage,
+    ReadOptions,
+    Record,
+    naming,
+)
+from napari_asm.io.files import replace_file, staging_folder
+from napari_asm.io.images.discovery import IMAGE_SUFFIXES, backend_of
 from napari_asm.io.images.info import ImageInfo
-from napari_asm.io.images.read import IMAGE_SUFFIXES, read_image, read_info
+from napari_asm.io.images.read import read_image, read_info
 from napari_asm.io.names import case_name, image_stem, unused_name
+from napari_asm.io.project.case import CaseInfo
+from napari_asm.io.project.image_ref import ImageRef
 from napari_asm.workflows.importing.pairing import Pairer, Picture
 
 LayerData = tuple[Any, dict[str, Any], str]
 Reader = Callable[[str], list[LayerData]]
 NAPARIS_OWN = ("napari", "mask")
+NAPARIS_BACKENDS = ("pillow", "tiff")
 PTS_FLAVOUR = "pts-ibug"
 """The dialogs have no options, so `.pts` is taken as this, and the layer's name says so."""
 
@@ -50,6 +63,8 @@ def image_reader(path: str | list[str]) -> Reader | None:
     """DICOM files and series folders, NIfTI, NRRD and MetaImage."""
     if not isinstance(path, str) or path.lower().endswith(".seg.nrrd"):
         return None
+    if not Path(path).is_dir() and backend_of(Path(path)) in (None, *NAPARIS_BACKENDS):
+        return None
     with suppress(InputError):
         read_info(path)
         return lambda path: [_image_layer(Path(path))]
@@ -57,6 +72,7 @@ def image_reader(path: str | list[str]) -> Reader | None:
 
 
 def annotation_reader(path: str | list[str]) -> Reader | None:
+    """Every annotation format that napari does not read itself."""
     if not isinstance(path, str):
         return None
     try:
@@ -72,37 +88,42 @@ def write_layers(path: str, layers: list[LayerData]) -> list[str]:
     """Shapes and points in the format that the suffix names, or one Labels layer as a Slicer segmentation."""
     target, backdrop = Path(path), _backdrop()
     name = PTS_FLAVOUR if target.suffix.lower() == ".pts" else None
-    found = [one for one in FORMATS if one.writes and target.name.lower().endswith(one.suffixes)]
+    found = [one for one in FORMATS if 2 in one.writes and target.name.lower().endswith(one.suffixes)]
     if not found:
-        raise InputError(f"{target}: end the name in .mrk.json, .seg.nrrd, .tps, .zip, .pts or .csv")
+        raise InputError(f"{target}: end the name in .mrk.json, .seg.nrrd, .geojson, .tps, .zip, .pts or .csv")
     chosen = get_format(name) if name else found[0]
     if backdrop is None and chosen.needs_image:
         raise InputError(f"{target}: {chosen.title} coordinates depend on the image, so open that first")
-    info = backdrop.picture.info if backdrop else ImageInfo((0, 0))
+    info = backdrop.picture.info if backdrop else NO_IMAGE
     if any(kind == "labels" for _, _, kind in layers):
         labels = np.asarray(layers[0][0])
         if len(layers) > 1 or chosen.name != "slicer-seg" or labels.shape != (*info.stack_shape, *info.shape):
             raise InputError(f"{target}: save a Labels layer of the image's shape alone, as .seg.nrrd")
         return [str(chosen.module.write_segments(target, labels, info))]
-    template, cases = _outlined(
-        image_stem(target), [one for layer in layers for one in _specimens(layer, backdrop)], info
-    )
-    with tempfile.TemporaryDirectory(prefix=".export-", dir=target.parent) as staging:
-        written = chosen.write(Path(staging), template, [OutlinedImage(image_stem(target), info, cases)])
-        written = written[:1] if chosen.one_file else written
+    specimens = [one for layer in layers for one in _specimens(layer, backdrop)]
+    template, cases = _outlined(image_stem(target), specimens, info)
+    with staging_folder(target.parent) as staging:
+        written = chosen.write(staging, template, [OutlinedImage(image_stem(target), info, cases)])
+        written = [one for one in written if one.parent == staging][: 1 if chosen.one_file else None]
         targets = [target] if len(written) == 1 else [target.with_name(one.name) for one in written]
         if len(targets) > 1 and (taken := [one for one in targets if one.exists()]):
             raise InputError(f"{taken[0]}: exists already; each plane is a file, so choose another name")
-        return [str(old.replace(new)) for old, new in zip(written, targets, strict=True)]
+        for old, new in zip(written, targets, strict=True):
+            replace_file(old, new)
+    return list(map(str, targets))
 
 
 def _image_layer(path: Path) -> LayerData:
+    """Channels other than RGB become a first axis. A volume's slices get their spacing too, for rolled views."""
     image = read_image(path)
+    info, has_channel_axis = image.info, image.info.n_channels > 1 and not image.rgb
+    pixels = np.moveaxis(image.pixels, -1, 0) if has_channel_axis else image.pixels
     options: dict[str, Any] = {"name": image_stem(path), "rgb": image.rgb}
-    if image.pixel_size:
-        options["scale"] = (*[1.0] * len(image.stack_shape), *image.pixel_size)
-        options["units"] = (*["pixel"] * len(image.stack_shape), *[(image.unit or "pixel").split()[0]] * 2)
-    return image.pixels, options, "image"
+    if size := info.voxel_size or info.pixel_size:
+        n_others = pixels.ndim - image.rgb - len(size)
+        unit = canonical_unit((info.unit or "").partition(" ")[0]) or "pixel"
+        options |= {"scale": (1.0,) * n_others + tuple(size), "units": ("pixel",) * n_others + (unit,) * len(size)}
+    return pixels, options, "image"
 
 
 def _backdrop() -> _Backdrop | None:
@@ -128,11 +149,17 @@ def _annotation_layers(path: Path, chosen: Format, label: str) -> list[LayerData
         picture = backdrop.picture if backdrop else _picture_beside(path, records)
         if picture is None and chosen.needs_image:
             raise InputError("its coordinates depend on the image, so open that first")
-        info = picture.info if picture else ImageInfo((0, 0))
-        specimens = [one for record in _records_for(path, records, picture) for one in record.place(info)]
+        info = picture.info if picture else NO_IMAGE
+        try:
+            specimens = [one for record in _records_for(path, records, picture) for one in record.place(info)]
+        except InputError as error:
+            if error.option != "volumes":
+                raise
+            records = chosen.read(path, ReadOptions(volumes=True))
+            specimens = [one for record in _records_for(path, records, picture) for one in record.place(info)]
     if backdrop is None and picture is not None:
         image = _image_layer(picture.path)
-        where = {key: value for key, value in image[1].items() if key in ("scale", "units")}
+        where = {key: image[1][key][-len(info.stack_shape) - 2 :] for key in ("scale", "units") if key in image[1]}
         return [image, *_drawn(image_stem(path) + label, specimens, where, info)]
     return _drawn(image_stem(path) + label, specimens, backdrop.placement if backdrop else {}, info)
 
@@ -160,6 +187,7 @@ def _drawn(name: str, specimens: Sequence[Specimen], where: dict[str, Any], info
     for specimen in specimens:
         plane = specimen.plane if specimen.plane and info.stack_shape else info.plane_at(0)
         for trace in specimen.traces:
+            plane = plane[: len(info.stack_shape) + 2 - trace.points.shape[1]]
             seen = np.flatnonzero(present(trace.points))
             vertices = np.column_stack([np.tile(plane, (len(seen), 1)), trace.points[seen]])
             if trace.kind in ("closed", "open") and len(seen) > 1:
@@ -193,7 +221,12 @@ def _specimens(layer: LayerData, backdrop: _Backdrop | None) -> list[Specimen]:
     names = [str(name) for name in state["features"].get(column, [""] * len(pixels))]
     if kind == "shapes":
         return shape_specimens(list(zip(state["shape_type"], names, pixels, strict=True)))
-    return point_specimens(np.array(pixels), names)
+    try:
+        return point_specimens(np.array(pixels), names)
+    except InputError as error:
+        if error.option != "volumes":
+            raise
+        return point_specimens(np.array(pixels), names, ndim=3)
 
 
 def _outlined(name: str, specimens: Sequence[Specimen], info: ImageInfo) -> tuple[Template, list[Outlined]]:
@@ -214,8 +247,13 @@ def _outlined(name: str, specimens: Sequence[Specimen], info: ImageInfo) -> tupl
             planes.setdefault(plane, {})[parts[key]] = trace.points
     if not parts:
         raise InputError("the layers hold nothing to save")
-    template, cases = Template(tuple(parts.values())), []
+    if len(ndims := {points.shape[1] for own in planes.values() for points in own.values()}) > 1:
+        raise InputError("save the points in space apart from the outlines on planes")
+    template, cases = Template(tuple(parts.values()), ndims.pop()), []
+    size = info.voxel_size if template.ndim == 3 else info.pixel_size
+    first = CaseInfo(name, ImageRef("", "", ""), (), size, info.unit, volume=template.ndim == 3)
     for plane, own in planes.items():
-        shape = np.concatenate([own.get(part, np.full((part.n_landmarks, 2), np.nan)) for part in template.parts])
-        cases.append(Outlined(case_name(name, plane), shape, plane, info.pixel_size, info.unit))
+        gaps = {part: np.full((part.n_landmarks, template.ndim), np.nan) for part in template.parts}
+        shape = np.concatenate(list((gaps | own).values()))
+        cases.append(Outlined(replace(first, id=case_name(name, plane), plane=plane), shape))
     return template, cases

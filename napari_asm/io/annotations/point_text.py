@@ -4,13 +4,13 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
+from napari_asm.io.annotations.records import Outlined
 from napari_asm.io.files import write_atomic
 from napari_asm.io.names import output_path
-from napari_asm.io.tables.read import parse_numbers, read_text
+from napari_asm.io.tables.read import check_whole, parse_numbers
+from napari_asm.io.tables.text import read_text
 
 _COUNT = re.compile(r"^[ \t]*n_points[ \t]*:[ \t]*(\d+)", re.IGNORECASE | re.MULTILINE)
 
@@ -24,24 +24,25 @@ def split_point(line: str) -> list[str]:
     return [line]
 
 
-def read_points(rows: Sequence[tuple[int, str]]) -> Array:
-    """Numbered lines as (n, 2) in the order written."""
+def read_points(rows: Sequence[tuple[int, str]], ndim: int = 2) -> Array:
+    """Numbered lines as (n, ndim) in the order written."""
     cells = []
     for number, line in rows:
-        if len(pair := split_point(line)) != 2:
-            raise InputError(f"line {number}: expected the x and y of a 2-D point, not {line[:40]!r}")
-        cells += pair
-    points = parse_numbers(cells, lambda index: f"line {rows[index // 2][0]}").reshape(-1, 2)
-    if (halves := np.isnan(points).sum(axis=1) == 1).any():
-        raise InputError(f"line {rows[halves.argmax()][0]} has only one of a point's two coordinates")
+        if len(point := split_point(line)) != ndim:
+            raise InputError(f"line {number}: expected the coordinates of a {ndim}-D point, not {line[:40]!r}")
+        cells += point
+    points = parse_numbers(cells, lambda index: f"line {rows[index // ndim][0]}").reshape(-1, ndim)
+    check_whole(points, [number for number, _ in rows])
     return points
 
 
-def point_line(xy: Array) -> str:
-    return f"{xy[0]:.5f} {xy[1]:.5f}"
+def point_line(point: Array) -> str:
+    """A point's coordinates with spaces between them."""
+    return " ".join(f"{value:.5f}" for value in point)
 
 
 def is_pts(path: Path, start: str) -> bool:
+    """Whether a file is laid out as `.pts`, of either flavour."""
     return path.suffix.lower() == ".pts" or bool(_COUNT.search(start))
 
 
@@ -61,8 +62,9 @@ def read_pts(path: Path) -> Array:
     return points[:, ::-1]
 
 
-def write_pts(folder: Path, name: str, points: Array) -> Path:
+def write_pts(folder: Path, outlined: Outlined, points: Array, comment: str = "") -> Path:
     """The inverse of `read_pts`. The format has no missing points, so those are written as `nan nan`."""
-    lines = ["version: 1", f"n_points: {len(points)}", "{", *map(point_line, points[:, ::-1]), "}", ""]
-    write_atomic(path := output_path(folder, name, ".pts"), "\n".join(lines), durable=False)
+    version = f"version: 1 // {comment}" if comment else "version: 1"  # other readers count the lines
+    lines = [version, f"n_points: {len(points)}", "{", *map(point_line, points[:, ::-1]), "}", ""]
+    write_atomic(path := output_path(folder, outlined.case.id, ".pts"), "\n".join(lines), durable=False)
     return path

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeVar
 
@@ -11,26 +11,36 @@ import numpy as np
 
 from napari_asm.core.arrays import Array, PixelSize
 from napari_asm.core.errors import InputError
+from napari_asm.core.grouping import rows_by as rows_by
+from napari_asm.core.imaging.units import millimetres_in
 from napari_asm.core.ingest.raw_annotations import Specimen, Trace
+from napari_asm.core.shapes.annotation import Origin
+from napari_asm.core.shapes.voxels import Voxels
 from napari_asm.io.images.info import ImageInfo
-from napari_asm.io.tables.read import read_text
+from napari_asm.io.project.case import CaseInfo
+from napari_asm.io.tables.text import read_text
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
-K = TypeVar("K")
 M = TypeVar("M", bound="BaseModel")
+NO_IMAGE = ImageInfo((0, 0))
+"""Placed on this, landmarks keep their file's own coordinates, as (y, x) or (z, y, x)."""
+CORNER = 0.5
+"""What a program that counts from a pixel's corner adds to our coordinates."""
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """`instances` makes each object of a mask a specimen, not a part.
+    """What a file cannot say of itself.
 
-    `coordinates` overrides the format's rule where a file may hold pixels or physical units and does not say which.
+    `instances` makes each object of a mask a specimen, not a part. `coordinates` overrides the format's rule where a
+    file may hold pixels or physical units. With `volumes`, a specimen is a whole volume's, in (z, y, x).
     """
 
     instances: bool = False
     coordinates: Literal["pixels", "physical"] | None = None
+    volumes: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +48,14 @@ class Record:
     """What a file holds for one image. Some conventions depend on the image, so `place` takes it.
 
     `image` and `id` are the names that the file gives, if any. `embedded` decodes an image kept inside the file.
+    `refers_to` is given by a file that identifies its image by other means than a name.
     """
 
     place: Callable[[ImageInfo], list[Specimen]]
     image: str = ""
     id: str = ""
     embedded: Callable[[], Array] | None = None
+    refers_to: Callable[[ImageInfo], bool] | None = None
 
     @classmethod
     def of(cls, *specimens: Specimen, image: str = "", id: str = "") -> "Record":
@@ -53,24 +65,42 @@ class Record:
 
 @dataclass(frozen=True, eq=False)
 class Outlined:
-    """One case to write."""
+    """One case to write, whose id becomes a file name. `voxels` are its surfaces' true masks, by part."""
 
-    name: str
+    case: CaseInfo
     shape: Array
-    plane: tuple[int, ...] = ()
-    pixel_size: PixelSize | None = None
-    unit: str | None = None
-    subject: str | None = None
-    attributes: Mapping[str, str] = field(default_factory=dict)
+    origin: Origin = "imported"
+    confidence: float | None = None
+    voxels: Mapping[str, Voxels] = field(default_factory=dict)
+
+
+def _accept_old_form() -> None:  # to be removed once the batches pass a CaseInfo
+    from napari_asm.io.project.image_ref import ImageRef
+
+    init = Outlined.__init__
+
+    def either(self: Outlined, case: object, shape: Array, *rest: object, **named: object) -> None:
+        if isinstance(case, str):
+            case, rest = CaseInfo(case, ImageRef("", "", ""), *rest, volume=shape.shape[1] == 3), ("proposal",)
+        init(self, case, shape, *rest, **named)
+
+    Outlined.__init__ = either
+
+
+_accept_old_form()
 
 
 @dataclass(frozen=True, eq=False)
 class OutlinedImage:
-    """An image's cases. Its name and theirs become file names, with slashes for subfolders."""
+    """An image's cases. Its name becomes a file name, with slashes for subfolders.
+
+    On the `undecided` planes or frames there may be objects that are not among the cases; the others hold no more.
+    """
 
     name: str
     info: ImageInfo
     cases: Sequence[Outlined]
+    undecided: frozenset[tuple[int, ...]] = frozenset()
 
     @property
     def file_name(self) -> str:
@@ -78,24 +108,35 @@ class OutlinedImage:
         folder, slash, stem = self.name.rpartition("/")
         return folder + slash + (self.info.path.name if self.info.path else stem)
 
+    @property
+    def calibrated(self) -> ImageInfo:
+        """The info with the cases' pixel size, in its geometry too."""
+        sized = (one.case for one in self.cases if one.case.pixel_size and millimetres_in(one.case.unit))
+        case = next(sized, None)
+        return with_size(self.info, case.pixel_size, case.unit) if case else self.info
+
+
+def with_size(image: ImageInfo, size: PixelSize | None, unit: str | None) -> ImageInfo:
+    """`with_pixel_size`, also for a size that a picture states itself, which its geometry otherwise lacks."""
+    return (image if image.placement else replace(image, pixel_size=None)).with_pixel_size(size, unit)
+
 
 def each_case(images: Iterable[OutlinedImage]) -> Iterator[tuple[OutlinedImage, Outlined]]:
-    return ((image, case) for image in images for case in image.cases)
+    """Every case with its image."""
+    return ((image, one) for image in images for one in image.cases)
 
 
-def rows_by(keys: Iterable[K]) -> dict[K, list[int]]:
-    """The indices at which each key occurs, in order of first appearance."""
-    groups: dict[K, list[int]] = {}
-    for index, key in enumerate(keys):
-        groups.setdefault(key, []).append(index)
-    return groups
-
-
-def physical_scale(image: ImageInfo, options: ReadOptions) -> PixelSize:
-    """What to divide by in a format that is in physical units whenever its image is calibrated."""
+def physical_scale(image: ImageInfo, options: ReadOptions, *, by_default: bool = False) -> PixelSize:
+    """What to divide 2-D points by. `by_default`, a format is in physical units whenever its image is calibrated."""
     if options.coordinates == "physical" and image.pixel_size is None:
-        raise InputError("its coordinates are physical, but the image has no pixel size; give --pixel-size")
-    return (1.0, 1.0) if options.coordinates == "pixels" else image.pixel_size or (1.0, 1.0)
+        raise InputError("its coordinates are physical, but the image has no pixel size", "pixel_size")
+    is_physical = options.coordinates == "physical" if options.coordinates else by_default
+    return image.pixel_size if is_physical and image.pixel_size else (1.0, 1.0)
+
+
+def moved(specimen: Specimen, move: Callable[[Array], Array]) -> Specimen:
+    """The specimen with `move` applied to each trace's points."""
+    return replace(specimen, traces=tuple(replace(trace, points=move(trace.points)) for trace in specimen.traces))
 
 
 @contextmanager
@@ -103,10 +144,10 @@ def naming(path: Path) -> Iterator[None]:
     """Put the file's name before a refusal that lacks it."""
     try:
         yield
+    except AmbiguousFormat:
+        raise
     except InputError as error:
-        if str(error).startswith(str(path)):
-            raise
-        raise InputError(f"{path}: {error}") from None
+        raise error.about(path) from None
 
 
 class AmbiguousFormat(InputError):
@@ -120,9 +161,38 @@ def point_part(names: Sequence[str], points: Array, name: str = "") -> Trace:
     return Trace(points, "points", name, names=tuple(names) if named else ())
 
 
+def joined_points(specimen: Specimen) -> Specimen:
+    """The specimen with points that were added one by one as one list, under their names."""
+    single = [
+        trace for trace in specimen.traces if trace.kind == "points" and len(trace.points) == 1 and not trace.fixed
+    ]
+    if len(single) < 2:
+        return specimen
+    joined = point_part([trace.name for trace in single], np.concatenate([trace.points for trace in single]))
+    merged = set(single)
+    return replace(specimen, traces=(*(trace for trace in specimen.traces if trace not in merged), joined))
+
+
+def natural_order(name: str) -> str:
+    """A key that sorts 2 before 10, also inside a name."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)
+
+
 def ellipse(centre: Array, first_axis: Array, second_axis: Array) -> Array:
+    """A dense contour around `centre` with the given half axes."""
     angles = np.linspace(0, 2 * np.pi, 128, endpoint=False)[:, None]
     return centre + np.cos(angles) * first_axis + np.sin(angles) * second_axis
+
+
+def check_drawn_size(height: int | None, width: int | None, image: ImageInfo) -> None:
+    """Refuse a file that states another size than its image has."""
+    if height and width and image is not NO_IMAGE and (height, width) != image.shape:
+        raise InputError(f"was drawn on {width} x {height} pixels, but the image has {size_text(image.shape)}")
+
+
+def size_text(shape: Sequence[int]) -> str:
+    """An array's shape as people give it, width first."""
+    return " x ".join(map(str, shape[::-1]))
 
 
 def read_json(path: Path, kind: type[M]) -> M:
@@ -132,5 +202,6 @@ def read_json(path: Path, kind: type[M]) -> M:
     try:
         return kind.model_validate_json(read_text(path))
     except ValidationError as error:
-        problem = error.errors()[0]
-        raise InputError(f"{path}: {'.'.join(map(str, problem['loc'])) or 'the file'}: {problem['msg']}") from None
+        problem = max(error.errors()[:20], key=lambda one: len(one["loc"]))
+        place = ".".join(map(str, problem["loc"]))[:200] or "the file"
+        raise InputError(f"{path}: {place}: {problem['msg'][:200]}") from None

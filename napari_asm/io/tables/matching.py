@@ -6,7 +6,7 @@ from os.path import commonprefix
 from pathlib import Path, PureWindowsPath
 
 from napari_asm.core.errors import InputError
-from napari_asm.io.images.read import IMAGE_SUFFIXES
+from napari_asm.io.images.discovery import IMAGE_SUFFIXES
 from napari_asm.io.names import image_stem
 from napari_asm.io.tables.text import fold
 

@@ -17,10 +17,10 @@ from napari_asm.core.errors import InputError
 from napari_asm.core.shapes.contours import signed_area
 from napari_asm.core.shapes.template import Part, Template
 from napari_asm.io.annotations import detect_format, get_format
-from napari_asm.io.annotations.records import Outlined, OutlinedImage
+from napari_asm.io.annotations.records import OutlinedImage
 from napari_asm.io.images.info import ImageInfo
 from napari_asm.io.images.read import read_info
-from tests.io.annotations.examples import IMAGE, POINTS, TEXTS, read
+from tests.io.annotations.examples import IMAGE, POINTS, TEXTS, outlined, read
 from tests.support.dicom_files import write_series
 
 NAN = (np.nan, np.nan)
@@ -48,7 +48,7 @@ def test_each_convention_gives_the_same_pixels(saved, name, line_end):
     assert_points(read(path, name=name))
 
 
-@pytest.mark.parametrize("name", ["csv", "napari", "table", "fiji"])
+@pytest.mark.parametrize("name", ["csv", "napari", "table", "fiji", "long-table", "deeplabcut"])
 @pytest.mark.parametrize("separator", [";", "\t", " | "])
 def test_tables_as_spreadsheets_save_them(saved, name, separator):
     text = re.sub(r"(?<=\d)\.(?=\d)", ",", re.sub("[,\t]", separator, TEXTS[name][1])).upper()
@@ -66,17 +66,17 @@ def test_tables_as_spreadsheets_save_them(saved, name, separator):
         ("a.csv", "part,x,X,y\na,1,2,3\n", "2 columns named"),
         ("a.csv", "part,x,y,fixed\na,1,2,maybe\n", "must be 1 or 0"),
         ("a.csv", "part,x,y\n".encode("utf-16-le"), "UTF-8"),
-        ("a.csv", "id,x1,y1,z1\na,1,2,3\n", "2-D"),
-        ("a.csv", "index,axis-0,axis-1,axis-2\n0,1,1,1\n1,2,2,2\n", "2-D"),
+        ("a.csv", "id,x1,y1,z1,x2,y2,z2\na,1,2,3,4,5,6\n", "3-D"),
+        ("a.csv", "index,axis-0,axis-1,axis-2\n0,1,1,1\n1,2,2,2\n", "3-D"),
         ("a.txt", "1 2 3\n4 5 6\n7 8\n", "line 1"),
         ("a.txt", "#DIV/0!\t2\n3\t4\n", "line 1"),
         ("a.txt", "NA\t2\n3\t4\n", "line 1 has only one"),
         ("a.csv", "row,col\n1,2\n", "which is which"),
         ("a.csv", "index,axis-0,axis-1\n0,1,\n", "only one"),
         ("a.tps", "LM=1\n" + "1" * 200_000 + "x 2", "not a finite number"),
-        ("a.tps", "LM3=1\n1 2 3\n", "3-D"),
+        ("a.tps", "LM3=2\n1 2 3\n4 5 6\n", "3-D"),
         ("a.tps", "LM=3\n1 2\n3 4\nID=1\n", "LM=3, but 2"),
-        ("a.pts", TEXTS["pts-ibug"][1], "--format pts-ibug"),
+        ("a.pts", TEXTS["pts-ibug"][1], "format=pts-ibug"),
         ("a.pts", TEXTS["pts-manchester"][1][:-3], "cut short"),
         ("a.xml", "<!DOCTYPE d [<!ENTITY a 'b'>]><dataset>&a;</dataset>", "DOCTYPE"),
         ("a.mrk.json", '{"markups": [], "a": ' + "[" * 100_000, "recursion"),
@@ -109,11 +109,12 @@ def test_fijis_summary_rows_are_no_points(saved):
     assert_points(read(saved("Results.csv", "\n".join([" ,Label,X,Y", *rows]))))
 
 
-def test_dlib_orders_parts_by_number_and_misses_omitted_ones(saved):
+def test_dlib_orders_parts_by_number_and_gives_each_box_its_own(saved):
     boxes = "<box><part name='10' x='1' y='2'/></box><box ignore='1'><part name='2' x='0' y='0'/></box></image>"
     first, second = read(saved("a.xml", TEXTS["dlib"][1].replace("</image>", boxes)))
     assert first.traces[0].names == ("1", "2", "10")
-    assert_points([second], [NAN, NAN, (2, 1)])
+    assert_points([second], [(2, 1)])
+    assert second.traces[0].names == ("10",)
 
 
 def test_tps_curves_scale_and_decimal_commas(saved):
@@ -140,14 +141,20 @@ def test_napari_shapes_on_a_stack(saved):
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-def test_labelme_follows_exif(saved, tmp_path, orientation):
+def test_labelme_is_on_the_photograph_as_shown_and_imagej_as_stored(saved, tmp_path, orientation):
     pixels, exif = np.zeros((20, 30), np.uint8), Image.Exif()
     pixels[3, 7], exif[274] = 255, orientation
     Image.fromarray(pixels).save(tmp_path / "a.png", exif=exif)
     with Image.open(tmp_path / "a.png") as image:
-        shown = np.argwhere(np.asarray(ImageOps.exif_transpose(image)))[:, ::-1].tolist()
-    path = saved("a.json", json.dumps({"shapes": [{"label": "tip", "shape_type": "point", "points": shown}]}))
-    assert_points(read(path, read_info(tmp_path / "a.png")), [(3, 7)])
+        shown = np.argwhere(np.asarray(ImageOps.exif_transpose(image)))
+    shape = {"label": "tip", "shape_type": "point", "points": (shown[:, ::-1] + 0.5).tolist()}
+    info, roi = read_info(tmp_path / "a.png"), ImagejRoi.frompoints([(7, 3)])
+    roi.roitype = ROI_TYPE.POINT
+    for path in saved("a.json", json.dumps({"shapes": [shape]})), saved("a.roi", roi.tobytes()):
+        assert_points(read(path, info), shown)
+    image = OutlinedImage("b", info, [outlined("b", shown.astype(float))])
+    (path,) = get_format("imagej").write(tmp_path, Template((Part("tip", "points", 1),)), [image])
+    assert ImagejRoi.fromfile(path)[0].coordinates().tolist() == [[7, 3]]
 
 
 def test_labelme_groups_are_specimens_and_two_point_shapes_are_outlines(saved):
@@ -254,7 +261,7 @@ def whole_files(tmp_path_factory):
         tmp_path_factory.mktemp("whole"),
         {name: (file, text.encode()) for name, (file, text) in TEXTS.items()},
     )
-    image = OutlinedImage("a", IMAGE, [Outlined("a", POINTS, (), (1, 2), "mm")])
+    image = OutlinedImage("a", IMAGE, [outlined("a", POINTS, (), (1, 2), "mm")])
     for name in ("imagej", "slicer-seg", "mask", "table", "tps"):
         path = get_format(name).write(folder, Template((Part("a", "closed", 3, (1,)),)), [image])[0]
         files[f"{name}!"] = path.name, path.read_bytes()

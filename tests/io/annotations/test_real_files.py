@@ -85,7 +85,7 @@ def test_segmentations_give_an_outline_a_slice(files, name, n_segments):
 
 def test_labelme_and_masks(files):
     (shapes,) = read(files / "labelme/primitives.json", read_info(files / "labelme/primitives.jpg"))
-    assert len(shapes.traces) == 8 and tuple(shapes.points[0]) == (35, 32)
+    assert len(shapes.traces) == 8 and tuple(shapes.points[0]) == (34.5, 31.5)
     info = read_info(files / "label-mask/label.png")
     (polygons,), (mask,) = read(files / "labelme/apc2016_obj3.json", info), read(files / "label-mask/label.png", info)
     assert [len(trace.points) for trace in polygons.traces] == [4, 10, 9, 28]

@@ -12,13 +12,15 @@ from hypothesis import strategies as st
 from napari_asm.core.imaging.geometry import Geometry
 from napari_asm.core.shapes.rasterise import fill_polygon, part_mask
 from napari_asm.core.shapes.template import Part, Template
-from napari_asm.io.annotations import WRITABLE, detect_format, get_format
-from napari_asm.io.annotations.records import Outlined, OutlinedImage, ReadOptions
+from napari_asm.io.annotations import FORMATS, detect_format, get_format
+from napari_asm.io.annotations.records import OutlinedImage, ReadOptions
 from napari_asm.io.images.info import ImageInfo
+from tests.io.annotations.examples import outlined
 from tests.support.dicom_files import OBLIQUE
 
+WRITABLE = [one.name for one in FORMATS if 2 in one.writes]
 MASKS = ("mask", "slicer-seg")
-KEEP_PARTS = ("csv", "table", "slicer", "imagej")
+KEEP_PARTS = ("csv", "table", "slicer", "imagej", "coco", "geojson")
 NAMES = st.lists(
     st.text("abXé肺 =-+,;\"'.%", min_size=1, max_size=6).map(str.strip).filter(bool),
     min_size=3,
@@ -53,13 +55,15 @@ def outlines(draw):
 
 def round_trip(name, template, shape, info):
     chosen, plane = get_format(name), (1,) * len(info.stack_shape)
-    case = Outlined("case", shape, plane, info.pixel_size, info.unit, "=1+1", {"group": "é, 1"})
+    case = outlined(
+        "case", shape, plane, info.pixel_size, info.unit, "proposal", 0.25, subject="=1+1", attributes={"group": "é, 1"}
+    )
     with tempfile.TemporaryDirectory() as folder:
         path = chosen.write(Path(folder), template, [OutlinedImage("case", info, [case])])[0]
         assert name.startswith("pts") or detect_format(path) == chosen
         (record,) = chosen.read(path, ReadOptions())
         (specimen,) = record.place(info)
-    assert specimen.plane in (None, plane)
+    assert specimen.plane in (None, plane) and (specimen.origin, specimen.confidence) == ("proposal", 0.25)
     return specimen
 
 
@@ -72,13 +76,13 @@ def test_landmarks_come_back(name, outline, info):
     if name in KEEP_PARTS:
         assert [trace.name for trace in specimen.traces] == [part.name for part in template.parts]
         for trace, part in zip(specimen.traces, template.parts, strict=True):
-            assert name == "csv" or trace.kind == part.kind
+            assert trace.kind == part.kind
             assert part.kind == "points" or trace.fixed == part.fixed
     if name in ("tps", "table"):
         assert (specimen.pixel_size, specimen.unit) == (info.pixel_size and pytest.approx(info.pixel_size), info.unit)
     if name == "table":
         assert (specimen.subject, specimen.attributes) == ("=1+1", {"group": "é, 1"})
-    if name in ("slicer", "imagej") and info.stack_shape:
+    if name in ("slicer", "imagej", "tps", "coco", "geojson") and info.stack_shape:
         assert specimen.plane == (1,)
 
 
@@ -100,9 +104,10 @@ def test_nested_masks_come_back(name, names, info, radii, inner):
 def test_tps_is_flipped_square_and_comes_with_geomorphs_sliders(tmp_path):
     template = Template((Part("a", "closed", 4, (0, 2)), Part("b", "open", 3)))
     shape = np.array([(10, 20), (np.nan, np.nan), *[(1, 1)] * 5])
-    image = OutlinedImage("a", ImageInfo((100, 50)), [Outlined("a", shape, (), (0.2, 0.1), "mm")])
+    image = OutlinedImage("a", ImageInfo((100, 50)), [outlined("a", shape, (), (0.2, 0.1), "mm")])
     tps, sliders = get_format("tps").write(tmp_path, template, [image])
     lines = tps.read_text().splitlines()
+    assert lines.index("ID=a") < lines.index("IMAGE=a")
     assert lines[:3] == ["LM=7", "20.00000 180.00000", "-1.00000 -1.00000"] and "SCALE=0.1" in lines
     rows = list(csv.reader(sliders.read_text().splitlines()))
     assert rows == [["before", "slide", "after"], ["1", "2", "3"], ["3", "4", "1"], ["5", "6", "7"]]
@@ -111,6 +116,6 @@ def test_tps_is_flipped_square_and_comes_with_geomorphs_sliders(tmp_path):
 @pytest.mark.parametrize("name", WRITABLE)
 def test_a_name_cannot_lead_out_of_the_folder(tmp_path, name):
     shape = np.array([(1.0, 1), (1, 9), (9, 5)])
-    image = OutlinedImage("../../x", ImageInfo((12, 12)), [Outlined("/../y", shape)])
+    image = OutlinedImage("../../x", ImageInfo((12, 12)), [outlined("/../y", shape)])
     paths = get_format(name).write(tmp_path / "out", Template((Part("a", "closed", 3),)), [image])
     assert all(path.resolve().is_relative_to(tmp_path / "out") and path.is_file() for path in paths)

@@ -1,18 +1,20 @@
 """The XML of dlib's imglab and of ml-morph: a box a specimen, with numbered or named parts."""
 
 import re
+from collections import Counter
+from functools import partial
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder, XMLParser
 
-import numpy as np
-
 from napari_asm.core.errors import InputError
 from napari_asm.core.ingest.raw_annotations import Specimen, Trace
-from napari_asm.core.limits import MAX_LANDMARKS
-from napari_asm.io.annotations.records import ReadOptions, Record
-from napari_asm.io.files import read_limited
+from napari_asm.io.annotations.records import ReadOptions, Record, natural_order
 from napari_asm.io.images.info import ImageInfo
 from napari_asm.io.tables.read import parse_numbers
+from napari_asm.io.tables.text import read_text
+
+RARE = 0.25
+"""A numbered point that no more than this share of the boxes have is a slip, not a landmark that the rest miss."""
 
 
 class _WithoutEntities(TreeBuilder):
@@ -20,44 +22,49 @@ class _WithoutEntities(TreeBuilder):
         raise InputError("has a DOCTYPE, which dlib's XML never has")
 
 
+def recognises(path: Path, start: str) -> bool:
+    return "<dataset" in start
+
+
 def read(path: Path, options: ReadOptions) -> list[Record]:
     try:
         parser = XMLParser(target=_WithoutEntities())
-        parser.feed(read_limited(path).lstrip())
+        parser.feed(read_text(path).lstrip())
         root = parser.close()
     except (ParseError, LookupError, ValueError) as error:
         raise InputError(f"is not readable XML: {error}") from None
     images = root.findall("images/image")
-    names = sorted({_name(part) for part in root.iterfind("images/image/box/part")}, key=_natural)
-    if not 0 < len(names) <= MAX_LANDMARKS:
-        raise InputError(f"has {len(names)} names under dataset/images/image/box/part; it needs 1 to {MAX_LANDMARKS}")
-    order = {name: index for index, name in enumerate(names)}
-    return [_record(image, order) for image in images]
+    boxes = [box for image in images for box in _boxes(image)]
+    if not boxes:
+        raise InputError("has no part under dataset/images/image/box")
+    counts = Counter(_name(part) for box in boxes for part in box.iterfind("part"))
+    rare = {name for name, count in counts.items() if count <= RARE * len(boxes) and name.isdecimal()}
+    return [Record(partial(_specimens, image, rare), image.get("file", "")) for image in images]
 
 
-def _record(image: Element, order: dict[str, int]) -> Record:
-    def place(_: ImageInfo) -> list[Specimen]:
-        boxes = [box for box in image.iterfind("box") if box.get("ignore", "0") in ("0", "false") and len(box)]
-        return [_specimen(box, order) for box in boxes]
-
-    return Record(place, image.get("file", ""))
+def _boxes(image: Element) -> list[Element]:
+    return [box for box in image.iterfind("box") if box.get("ignore", "0") in ("0", "false") and len(box)]
 
 
-def _specimen(box: Element, order: dict[str, int]) -> Specimen:
-    parts = box.findall("part")
-    names = [_name(part) for part in parts]
-    if len(set(names)) < len(names):
-        raise InputError("a box has two parts of one name")
-    cells = [part.get(axis, "none given").strip() for part in parts for axis in "yx"]
-    points = np.full((len(order), 2), np.nan)
-    points[[order[name] for name in names]] = parse_numbers(cells, lambda i: f"part {names[i // 2]}").reshape(-1, 2)
-    return Specimen((Trace(points, "points", names=tuple(order)),))
+def _specimens(image: Element, rare: set[str], _: ImageInfo) -> list[Specimen]:
+    specimens = []
+    for box in _boxes(image):
+        parts = sorted(box.iterfind("part"), key=lambda part: natural_order(_name(part)))  # dlib has 0, 1, 10, 2
+        names = [_name(part) for part in parts]
+        if len(set(names)) < len(names):
+            raise InputError("a box has two parts of one name")
+        cells = [part.get(axis, "none given").strip() for part in parts for axis in "yx"]
+        points = parse_numbers(cells, lambda index: f"part {names[index // 2]}").reshape(-1, 2)  # noqa: B023
+        kept = [index for index, name in enumerate(names) if name not in rare]
+        doubts = [
+            f"has a point {name}, which the others lack, so its numbers may be shifted"
+            for name in names
+            if name in rare
+        ]
+        trace = Trace(points[kept], "points", names=tuple(names[index] for index in kept))
+        specimens.append(Specimen((trace,), doubts=tuple(doubts)))
+    return specimens
 
 
 def _name(part: Element) -> str:
     return re.sub(r"^0+(?=\d)", "", part.get("name", "").strip())
-
-
-def _natural(name: str) -> str:
-    """dlib orders parts as text, 0, 1, 10, 2, where their authors mean numbers."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), name)

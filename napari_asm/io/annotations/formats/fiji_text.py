@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
+from napari_asm.core.grouping import rows_by
 from napari_asm.core.ingest.raw_annotations import Specimen, Trace
+from napari_asm.io.annotations.imagej_space import from_calibrated, from_imagej, hyperstack_plane, plane_at_position
 from napari_asm.io.annotations.point_text import read_points, split_point
-from napari_asm.io.annotations.records import ReadOptions, Record, physical_scale, rows_by
-from napari_asm.io.images.info import ImageInfo
-from napari_asm.io.tables.read import HEADER_WITHIN, Table, has_header, is_number, read_table, read_text
+from napari_asm.io.annotations.records import ReadOptions, Record, physical_scale
+from napari_asm.io.images.info import ImageInfo, Plane
+from napari_asm.io.tables.read import HEADER_WITHIN, Table, has_header, is_number, read_table, table_text
 
 CENTROIDS = "its rows have areas, so X and Y are the centroids of objects and not landmarks"
 
@@ -25,10 +27,9 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
     table = read_table(path, _is_header)
     if table is not None:
         return _results(table.without_summary(), options)
-    lines = [(n, line) for n, line in enumerate(read_text(path).split("\n"), 1) if line.strip(" \t,;|")]
+    lines = [(n, line) for n, line in enumerate(table_text(path).split("\n"), 1) if line.strip(" \t,;|")]
     points = read_points([row for row in lines[_first_row(lines) :] if not _is_remark(row[1])])[:, ::-1]
-    scaled = options if options.coordinates else ReadOptions(coordinates="pixels")
-    return [Record(lambda image: [Specimen((Trace(points / physical_scale(image, scaled)),))])]
+    return [Record(lambda image: [Specimen((Trace(points / physical_scale(image, options)),))])]
 
 
 def _first_row(lines: Sequence[tuple[int, str]]) -> int:
@@ -62,24 +63,27 @@ def _is_point(line: str) -> bool:
 
 
 def _results(table: Table, options: ReadOptions) -> list[Record]:
-    """`Label` names the image, before any colon, and `Slice` counts from 1."""
+    """`Label` names the image, before any colon. Without `Ch` or `Frame`, `Slice` is the stack position."""
     points, area = table.numbers([table.find("y"), table.find("x")]), table.numbers([table.find("area")])
     if len(np.unique(table.numbers([table.find("z")]))) > 1:
-        raise InputError("its points differ in z, and only 2-D annotations can be imported")
+        raise InputError("its points differ in z, so it is a long-table, not Fiji's Results", "format")
     if not len(area[area > 0]):  # a table of objects may have gaps
         points = table.points([table.find("y"), table.find("x")])[:, 0]
-    slices = np.nan_to_num(table.numbers([table.find("slice")])[:, 0], nan=0).clip(0, 1e9).astype(int)
+    positions = np.nan_to_num(table.numbers([table.find("slice"), table.find("frame")])).clip(0, 1e9).astype(int)
+    is_hyperstack = table.find("ch", "frame") is not None
     doubts = (CENTROIDS,) if len(np.unique(area[area > 0])) > 1 else ()
     images = [label.partition(":")[0] for label in table.texts(table.find("label", "image"))]
     if len(set(images)) == len(images) > 1:  # the points' own names
         images = [""] * len(images)
 
-    def record(name: str, own: Array, own_slices: Array) -> Record:
-        def place(image: ImageInfo) -> list[Specimen]:
-            scale, groups = physical_scale(image, options), rows_by(own_slices.tolist())
-            planes = {number: image.plane_at(number - 1) if number else None for number in groups}
-            return [Specimen((Trace(own[rows] / scale),), planes[n], doubts=doubts) for n, rows in groups.items()]
+    def place(rows: list[int], image: ImageInfo) -> list[Specimen]:
+        def plane(row: int) -> Plane | None:
+            slice_number, frame_number = positions[row].tolist()
+            if is_hyperstack or not slice_number:
+                return hyperstack_plane(slice_number, frame_number, image)
+            return plane_at_position(slice_number, image)
 
-        return Record(place, name)
+        own = from_imagej(from_calibrated(points[rows], image, options), image)
+        return [Specimen((Trace(own[on]),), at, doubts=doubts) for at, on in rows_by(map(plane, rows)).items()]
 
-    return [record(name, points[rows], slices[rows]) for name, rows in rows_by(images).items()]
+    return [Record(partial(place, rows), name) for name, rows in rows_by(images).items()]

@@ -6,19 +6,46 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import urlencode
 
 import numpy as np
-from pydantic import BaseModel, NonNegativeInt
 from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 
 from napari_asm.core.arrays import Array, present
 from napari_asm.core.errors import InputError
+from napari_asm.core.grouping import grouped, rows_by
 from napari_asm.core.ingest.raw_annotations import Specimen, Trace
 from napari_asm.core.limits import MAX_TEXT_BYTES
 from napari_asm.core.shapes.contours import signed_area
 from napari_asm.core.shapes.template import Kind, Part, Template
-from napari_asm.io.annotations.records import Outlined, OutlinedImage, ReadOptions, Record, ellipse, point_part
-from napari_asm.io.files import atomic_path, read_limited, safe_name
+from napari_asm.io.annotations.imagej_space import (
+    from_imagej,
+    hyperstack_plane,
+    plane_at_position,
+    position_of,
+    to_imagej,
+)
+from napari_asm.io.annotations.marks import (
+    KEY,
+    Fields,
+    joined,
+    mark_of,
+    part_fields,
+    read_mark,
+    with_mark,
+    with_part_fields,
+)
+from napari_asm.io.annotations.records import (
+    CORNER,
+    Outlined,
+    OutlinedImage,
+    ReadOptions,
+    Record,
+    ellipse,
+    joined_points,
+    moved,
+)
+from napari_asm.io.files import atomic_path, explained, read_limited, safe_name
 from napari_asm.io.images.info import ImageInfo, Plane
 from napari_asm.io.images.read import decoding
 from napari_asm.io.names import output_path
@@ -26,37 +53,28 @@ from napari_asm.io.names import output_path
 TYPES: dict[Kind, ROI_TYPE] = {"closed": ROI_TYPE.POLYGON, "open": ROI_TYPE.POLYLINE, "points": ROI_TYPE.POINT}
 LINES = (ROI_TYPE.LINE, ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE, ROI_TYPE.ANGLE)
 DENSE = (ROI_TYPE.FREEHAND, ROI_TYPE.FREELINE, ROI_TYPE.TRACED, ROI_TYPE.OVAL)
-PROPERTY = "napari-asm: "
+SPLINE_STEPS = 24
+"""How many points stand for each stretch of a spline."""
 _AUTOMATIC_NAME = re.compile(r"\d{4,6}(-\d{4,6}){1,2}(-\d+)?")
 
 
-class _Ours(BaseModel):
-    """What a ROI has no place for, kept in its properties."""
-
-    case: str = ""
-    part: str | None = None
-    fixed: tuple[NonNegativeInt, ...] = ()
-    names: tuple[str, ...] = ()
-    missing: tuple[NonNegativeInt, ...] = ()
-
-
 def recognises(path: Path, start: str) -> bool:
-    return path.suffix.lower() == ".roi" or ".roi" in start.lower()
+    with explained(path, "read"), path.open("rb") as file:
+        return path.suffix.lower() == ".roi" or b".roi" in file.read(2**16).lower()
 
 
 def read(path: Path, options: ReadOptions) -> list[Record]:
     with decoding(path, "ImageJ ROIs"):
-        rois = [
-            (roi, ours := _ours(roi), *_traces(roi, ours, path)) for roi in map(ImagejRoi.frombytes, _contents(path))
-        ]
+        rois = [(roi, _fields(roi)) for roi in map(ImagejRoi.frombytes, _contents(path))]
+        pieces = [(roi, fields, *piece) for roi, fields in rois for piece in _pieces(roi, fields, path, options)]
 
     def place(image: ImageInfo) -> list[Specimen]:
-        found: dict[tuple[Plane | None, str], Specimen] = {}
-        for roi, ours, traces, notes in rois:
-            plane = _plane(roi, image)
-            so_far = found.get((plane, ours.case), Specimen((), plane))
-            found[plane, ours.case] = Specimen((*so_far.traces, *traces), plane, notes=(*so_far.notes, *notes))
-        return [replace(specimen, traces=_joined_points(specimen.traces)) for specimen in found.values()]
+        found = []
+        for number, (roi, fields, position, specimen) in enumerate(pieces):
+            plane, key = _plane(roi, position, image), fields.get("case", number if options.instances else None)
+            found.append(((plane, key), replace(specimen, plane=plane)))
+        specimens = (joined_points(_joined(own)) for own in grouped(found).values())
+        return [moved(one, lambda points: from_imagej(points, image)) for one in specimens]
 
     return [Record(place)]
 
@@ -66,15 +84,15 @@ def write(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> 
     paths = []
     for image in images:
         rois = [
-            _roi(part, case.shape[span], case, image)
-            for case in image.cases
+            _roi(part, outlined.shape[span], outlined, image)
+            for outlined in image.cases
             for part, span in template.spans()
-            if present(case.shape[span]).any()
+            if present(outlined.shape[span]).any()
         ]
         paths.append(output_path(folder, image.name, ".zip"))
         with atomic_path(paths[-1], durable=False) as temporary, zipfile.ZipFile(temporary, "w") as archive:
-            for number, roi in enumerate(rois, 1):
-                archive.writestr(f"{number:04}-{safe_name(roi.name)[:80]}.roi", roi.tobytes())
+            for number, roi in enumerate(rois, 1):  # undated, so that the same outlines give the same file
+                archive.writestr(zipfile.ZipInfo(f"{number:04}-{safe_name(roi.name)[:80]}.roi"), roi.tobytes())
     return paths
 
 
@@ -89,78 +107,104 @@ def _contents(path: Path) -> Iterator[bytes]:
         yield from map(archive.read, members)
 
 
-def _ours(roi: ImagejRoi) -> _Ours:
-    lines = [line for line in roi.props.split("\n") if line.startswith(PROPERTY)]
-    return _Ours.model_validate_json(lines[0].removeprefix(PROPERTY)) if lines else _Ours()
+def _fields(roi: ImagejRoi) -> Fields:
+    """What a ROI has no place for, from its properties. Files of format 1 have it as JSON."""
+    if found := re.search(rf"^{KEY}: (\{{.*)", roi.props, re.MULTILINE):
+        old = json.loads(found[1])
+        lists = {key: joined(old[key]) or "" for key in ("fixed", "missing")}
+        names = urlencode(dict(enumerate(old["names"])))
+        return {
+            "case": old["case"],
+            "part": old["part"],
+            "names": names,
+            "n": str(roi.n_coordinates + len(old["missing"])),
+            **lists,
+        }
+    return read_mark(roi.props)
 
 
-def _traces(roi: ImagejRoi, ours: _Ours, path: Path) -> tuple[list[Trace], list[str]]:
-    """A composite gives its outer outlines; the others give one trace."""
+def _pieces(roi: ImagejRoi, fields: Fields, path: Path, options: ReadOptions) -> Iterator[tuple[int, Specimen]]:
+    """A ROI's traces, with their stack position if it is their own: each point may be on another slice."""
     name = "" if _AUTOMATIC_NAME.fullmatch(roi.name) or roi.name == path.stem else roi.name
-    name = name if ours.part is None else ours.part
-    outlines = [np.asarray(xy, float)[:, ::-1] for xy in _coordinates(roi) if len(xy)]
     kind: Kind = "points" if roi.roitype == ROI_TYPE.POINT else "open" if roi.roitype in LINES else "closed"
+    outlines = [np.asarray(xy, float)[:, ::-1] for xy in _coordinates(roi) if len(xy)]
     if kind == "closed":
-        outlines = [(points[:-1] if _repeats(points, ours) else points) - 0.5 for points in outlines]
-    if roi.composite and outlines:
+        outlines = [(one[:-1] if not fields and np.array_equal(one[0], one[-1]) else one) - CORNER for one in outlines]
+    if not outlines:
+        return
+    if roi.composite:
         areas = np.array([signed_area(points) for points in outlines])
         outer = areas * areas[np.abs(areas).argmax()] > 0
-        notes = [] if outer.all() else [f"{name or 'a composite ROI'}: holes were filled"]
-        return [
-            Trace(points, kind, name, dense=True) for points, keep in zip(outlines, outer, strict=True) if keep
-        ], notes
-    traces = []
-    for points in outlines:
-        shape = np.full((len(points) + len(ours.missing), 2), np.nan)
-        if len(set(ours.missing)) < len(ours.missing) or max((*ours.fixed, *ours.missing, 0)) >= len(shape):
-            traces.append(Trace(points, kind, name))  # edited in ImageJ since we wrote it
-            continue
-        shape[np.setdiff1d(np.arange(len(shape)), ours.missing)] = points
-        traces.append(Trace(shape, kind, name, ours.fixed, ours.names, dense=roi.roitype in DENSE))
-    return traces, []
+        traces = tuple(Trace(outlines[index], kind, name, dense=True) for index in np.flatnonzero(outer))
+        yield 0, Specimen(traces, notes=() if outer.all() else (f"{name or 'a composite ROI'}: holes were filled",))
+    elif kind == "points" and roi.counter_positions is not None and roi.counter_positions.any():
+        numbers = [str(number + 1) for number in range(len(outlines[0]))]
+        for position, rows in rows_by(roi.counter_positions.tolist()).items():
+            names = tuple(numbers[row] for row in rows) if options.volumes else ()
+            yield position, Specimen((Trace(outlines[0][rows], kind, name, names=names),))
+    elif roi.options & ROI_OPTIONS.SPLINE_FIT and kind != "points" and len(outlines[0]) > 2:
+        curve = Trace(_spline(outlines[0], kind == "closed"), kind, fields.get("part", name), dense=True)
+        yield 0, with_mark(Specimen((curve,)), {**fields, "origin": "corrected"} if fields else {})
+    else:
+        trace = Trace(outlines[0], kind, name, dense=roi.roitype in DENSE or bool(roi.rounded_rect_arc_size))
+        is_edited = "origin" in fields and fields.get("sum") != _checksum(roi)
+        fields = {**fields, "origin": "corrected"} if is_edited else fields
+        yield 0, with_mark(Specimen((with_part_fields(trace, fields),)), fields)
 
 
-def _repeats(points: Array, ours: _Ours) -> bool:
-    return ours.part is None and len(points) > 1 and np.array_equal(points[0], points[-1])
+def _joined(pieces: Sequence[Specimen]) -> Specimen:
+    is_edited = any(piece.origin == "corrected" for piece in pieces)
+    return replace(Specimen.joined(pieces), origin="corrected" if is_edited else pieces[0].origin)
+
+
+def _checksum(roi: ImagejRoi) -> str:
+    """Tells whether a ROI has been edited: ImageJ keeps its properties all the same."""
+    return f"{np.asarray(roi.coordinates(), np.float32).astype(float).sum():.1f}"
 
 
 def _coordinates(roi: ImagejRoi) -> list[Array]:
+    box = (roi.xd, roi.yd, roi.widthd, roi.heightd) if roi.subpixelrect else None
+    left, top, width, height = box or (roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top)
+    half = np.array([width, height]) / 2
+    centre = np.array([left, top]) + half
     if roi.roitype == ROI_TYPE.OVAL:
-        box = (roi.xd, roi.yd, roi.widthd, roi.heightd) if roi.subpixelrect else None
-        left, top, width, height = box or (roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top)
-        return [ellipse(np.array([left + width / 2, top + height / 2]), *np.diag([width / 2, height / 2]))]
+        return [ellipse(centre, *np.diag(half))]
+    if roi.roitype == ROI_TYPE.RECT and not roi.composite and (box or roi.rounded_rect_arc_size > 0):
+        radii, signs = np.minimum(roi.rounded_rect_arc_size / 2, half), np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)])
+        if not radii.any():
+            return [centre + half * signs[[2, 1, 0, 3]]]
+        arcs = ellipse(centre, *np.diag(radii)).reshape(4, -1, 2)
+        arcs = np.concatenate([arcs, np.roll(arcs[:, :1], -1, axis=0)], axis=1)
+        return [(arcs + ((half - radii) * signs)[:, None]).reshape(-1, 2)]
     return list(roi.coordinates(multi=True))
 
 
-def _joined_points(traces: Sequence[Trace]) -> tuple[Trace, ...]:
-    """Points that were added to the ROI Manager one by one are one list."""
-    single = [trace for trace in traces if trace.kind == "points" and len(trace.points) == 1 and not trace.fixed]
-    if len(single) < 2:
-        return tuple(traces)
-    joined = point_part([trace.name for trace in single], np.concatenate([trace.points for trace in single]))
-    return (*(trace for trace in traces if trace not in set(single)), joined)
+def _spline(nodes: Array, closed: bool) -> Array:
+    """ImageJ's cubic spline through the handles, whose parameter grows by the root of the distance between them."""
+    from scipy.interpolate import CubicSpline
+
+    nodes = np.concatenate([nodes, nodes[:1]]) if closed else nodes
+    knots = np.append(0, np.sqrt(np.linalg.norm(np.diff(nodes, axis=0), axis=1)).clip(1e-3).cumsum())
+    along = np.linspace(0, knots[-1], SPLINE_STEPS * len(nodes), endpoint=not closed)
+    return CubicSpline(knots, nodes, bc_type="periodic" if closed else "natural")(along)
 
 
-def _plane(roi: ImagejRoi, image: ImageInfo) -> Plane | None:
-    """Positions count from 1. A hyperstack's axes come as time, depth, channel, without those of length 1."""
+def _plane(roi: ImagejRoi, own_position: int, image: ImageInfo) -> Plane | None:
     if image.n_planes == 1:
         return None
-    if roi.position:
-        return image.plane_at(roi.position - 1)
-    given = [value for value in (roi.t_position, roi.z_position, roi.c_position) if value]
-    while len(given) > len(image.stack_shape) and 1 in given:
-        given.remove(1)
-    return tuple(value - 1 for value in given) if len(given) == len(image.stack_shape) else None
+    if position := own_position or roi.position:
+        return plane_at_position(position, image)
+    return hyperstack_plane(roi.z_position, roi.t_position, image)
 
 
-def _roi(part: Part, points: Array, case: Outlined, image: OutlinedImage) -> ImagejRoi:
-    xy = points[present(points), ::-1] + (0.5 if part.kind == "closed" else 0.0)
+def _roi(part: Part, points: Array, outlined: Outlined, image: OutlinedImage) -> ImagejRoi:
+    case = outlined.case
+    xy = to_imagej(points[present(points)], image.info)[:, ::-1] + (CORNER if part.is_closed else 0.0)
     if xy.min() < -5000 or xy.max() > 60000 or np.ptp(xy, axis=0).max() > 32000:
-        raise InputError(f"{case.name}: {part.name} is beyond the coordinates that an ImageJ ROI can hold")
-    name = part.name if len(image.cases) == 1 else f"{case.name} {part.name}"
-    roi = ImagejRoi.frompoints(xy, name=name, position=image.info.number_of(case.plane) if case.plane else None)
+        raise InputError(f"{case.id}: {part.name} is beyond the coordinates that an ImageJ ROI can hold")
+    roi = ImagejRoi.frompoints(xy, name=part.name if len(image.cases) == 1 else f"{case.id} {part.name}")
     roi.roitype, roi.options = TYPES[part.kind], ROI_OPTIONS.SUB_PIXEL_RESOLUTION
-    missing = np.flatnonzero(~present(points)).tolist()
-    ours = {"case": case.name, "part": part.name, "fixed": part.fixed, "names": part.names, "missing": missing}
-    roi.props = f"{PROPERTY}{json.dumps(ours)}\n"
+    roi.position = position_of(case.plane, image.info) if case.plane else 0
+    mark = mark_of(outlined, case=case.id, id=case.specimen_id, sum=_checksum(roi), **part_fields(part, points))
+    roi.props = f"{KEY}: {mark}\n"
     return roi

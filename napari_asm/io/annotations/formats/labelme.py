@@ -1,4 +1,4 @@
-"""LabelMe's JSON, whose coordinates are on the image as its EXIF tag turns it."""
+"""LabelMe's JSON, whose coordinates count from the corner of the image as viewers show it."""
 
 import base64
 import io
@@ -8,14 +8,23 @@ from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 from pydantic import BaseModel, Field, FiniteFloat, StringConstraints
 
 from napari_asm.core.arrays import Array, as_points
 from napari_asm.core.errors import InputError
+from napari_asm.core.grouping import rows_by
 from napari_asm.core.ingest.raw_annotations import Specimen, Trace
 from napari_asm.core.ingest.trace_labels import trace_labels
-from napari_asm.io.annotations.records import ReadOptions, Record, ellipse, point_part, read_json, rows_by
+from napari_asm.io.annotations.records import (
+    CORNER,
+    ReadOptions,
+    Record,
+    check_drawn_size,
+    ellipse,
+    point_part,
+    read_json,
+)
 from napari_asm.io.images.backends.pillow import FORMATS
 from napari_asm.io.images.info import ImageInfo
 from napari_asm.io.images.read import check_size, decoding
@@ -46,29 +55,25 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
     file = read_json(path, _File)
 
     def place(image: ImageInfo) -> list[Specimen]:
-        shown = image.shape[:: -1 if image.orientation in (5, 6, 7, 8) else 1]
-        if file.imageHeight and file.imageWidth and (file.imageHeight, file.imageWidth) != shown:
-            raise InputError(
-                f"was drawn on {file.imageWidth} x {file.imageHeight} pixels, but the image has {shown[1]} x {shown[0]}"
-            )
+        check_drawn_size(file.imageHeight, file.imageWidth, image)
         groups = rows_by(shape.group_id for shape in file.shapes).values()
-        return [Specimen(_traces(path, [file.shapes[index] for index in group], image)) for group in groups]
+        return [Specimen(_traces(path, [file.shapes[index] for index in group])) for group in groups]
 
     embedded = partial(_decode, path, file.imageData) if file.imageData else None
     return [Record(place, file.imagePath or "", embedded=embedded)]
 
 
-def _traces(path: Path, shapes: Sequence[_Shape], image: ImageInfo) -> tuple[Trace, ...]:
+def _traces(path: Path, shapes: Sequence[_Shape]) -> tuple[Trace, ...]:
     traces, loose, names = [], [], []
     for shape in shapes:
-        points, kind = as_points(shape.points, shape.label)[:, ::-1], (shape.shape_type or "polygon").lower()
+        points, kind = as_points(shape.points, shape.label)[:, ::-1] - CORNER, (shape.shape_type or "polygon").lower()
         if kind in ("point", "points"):
-            loose += list(_stored(points, image))
+            loose += list(points)
             names += [shape.label] * len(points)
             continue
         for outline in _outlines(path, shape, kind, points):
             closed, dense = kind not in ("line", "linestrip"), kind in ("circle", "mask")
-            traces.append(Trace(_stored(outline, image), "closed" if closed else "open", shape.label, dense=dense))
+            traces.append(Trace(outline, "closed" if closed else "open", shape.label, dense=dense))
     return (*traces, *([point_part(names, np.array(loose))] if loose else []))
 
 
@@ -80,20 +85,14 @@ def _outlines(path: Path, shape: _Shape, kind: str, points: Array) -> list[Array
         return [ellipse(points[0], *np.hypot(*(points[1] - points[0])) * np.eye(2))]
     if kind == "mask" and shape.mask:
         mask = np.atleast_3d(_decode(path, shape.mask)).max(axis=2) > 0
-        return [trace.points + points.min(axis=0) for one in trace_labels(mask) for trace in one.traces]
+        return [trace.points + points.min(axis=0) + CORNER for one in trace_labels(mask) for trace in one.traces]
     if kind not in ("polygon", "line", "linestrip", "rectangle", "oriented_rectangle"):
         raise InputError(f"there is no shape type {kind[:40]!r} with {len(points)} points")
     return [points]
 
 
-def _stored(points: Array, image: ImageInfo) -> Array:
-    """From the image as EXIF shows it to the order in which its pixels are stored."""
-    points = points[:, ::-1] if image.orientation in (5, 6, 7, 8) else points
-    flipped = image.orientation in (3, 4, 6, 7), image.orientation in (2, 3, 7, 8)
-    return np.where(flipped, np.subtract(image.shape, 1) - points, points)
-
-
 def _decode(path: Path, text: str) -> Array:
     with decoding(path), Image.open(io.BytesIO(base64.b64decode(text)), formats=FORMATS) as image:
         check_size((image.height, image.width), ())
-        return np.asarray(image if image.mode in ("1", "L", "I;16") else image.convert("RGB"))
+        shown = ImageOps.exif_transpose(image)
+        return np.asarray(shown if shown.mode in ("1", "L", "I;16") else shown.convert("RGB"))

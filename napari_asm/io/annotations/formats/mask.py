@@ -1,140 +1,146 @@
 """Label images and volumes: 0 is the background, and every other value or colour a part."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
+from napari_asm.core.imaging.geometry import Geometry
 from napari_asm.core.ingest.raw_annotations import Specimen
-from napari_asm.core.ingest.trace_labels import label_name, trace_labels
-from napari_asm.core.shapes.rasterise import label_image
+from napari_asm.core.limits import MAX_OBJECTS
+from napari_asm.core.shapes.labels import label_image
 from napari_asm.core.shapes.template import Template
-from napari_asm.io.annotations.label_planes import planes_in_space, size_text
-from napari_asm.io.annotations.records import OutlinedImage, ReadOptions, Record
-from napari_asm.io.images.info import ImageInfo, Plane
-from napari_asm.io.images.read import ImageFile, read_image
+from napari_asm.io.annotations.label_files import LabelFile, label_files, part_mask, with_file_mark
+from napari_asm.io.annotations.label_layers import Layer, layer_specimens, traced
+from napari_asm.io.annotations.label_values import label_values
+from napari_asm.io.annotations.label_values import looks_like_mask as looks_like_mask
+from napari_asm.io.annotations.marks import Fields, read_mark
+from napari_asm.io.annotations.records import Outlined, OutlinedImage, ReadOptions, Record, size_text
+from napari_asm.io.images.info import ImageInfo
+from napari_asm.io.images.read import read_image
 from napari_asm.io.images.write_labels import write_labels
 from napari_asm.io.names import output_path
 
-IGNORED = 255
-"""In a palette image with other labels, the index that marks pixels to ignore."""
-WHITES = (255, 65535, 0xFFFFFF)
-FEWEST_SHADES = 8
+INSTANCES = "instances"
 
 
 def read(path: Path, options: ReadOptions) -> list[Record]:
     def place(image: ImageInfo) -> list[Specimen]:
         mask = read_image(path, indices=True)
-        labels, names, notes = _labels(mask)
-        return [
-            replace(specimen, plane=plane, notes=(*notes, *specimen.notes))
-            for plane, pixels in _planes(labels, mask.info, image)
-            for specimen in trace_labels(pixels, names, instances=options.instances)
+        fields = read_mark(mask.info.mark)
+        if fields.get("holds") == INSTANCES and not options.instances:
+            raise InputError("numbers the specimens of another mask, and is read with that one", "instances")
+        if fields.get("holds") == "image":
+            raise InputError("is a copy of the image for 3D Slicer, not a mask")
+        labels, names, notes = label_values(mask)
+        specimens = [
+            specimen
+            for own in _by_specimen(path, labels, fields)
+            for specimen in _specimens(Layer(own, mask.info.geometry, names), mask.info, image, options)
         ]
+        return [with_file_mark(replace(one, notes=(*notes, *one.notes)), fields, image) for one in specimens]
 
     return [Record(place)]
 
 
 def write(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> list[Path]:
+    """The parts' labels, and under `instances` the specimens' numbers for each image that has several."""
+    several = [image for image in images if any(file.has_several for file in label_files(image, template.ndim))]
+    return write_parts(folder, template, images) + write_instances(folder / INSTANCES, template, several)
+
+
+def write_parts(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> list[Path]:
     """Part i is label i + 1, in every specimen."""
-    paths = []
-    for image in images:
-        labels = np.zeros((*image.info.stack_shape, *image.info.shape), np.min_scalar_type(len(template.parts)))
-        for case in image.cases:
-            own = label_image(template, case.shape, image.info.shape)
-            np.copyto(labels[case.plane], own, where=own > 0)
-        paths.append(write_labels(output_path(folder, image.name), labels, image.info))
-    return paths
+    files = (file for image in images for file in label_files(image, template.ndim))
+    return [_write(folder, template, file, numbered=False) for file in files]
 
 
-def looks_like_mask(path: Path) -> bool:
-    """Whether nearly every pixel equals its neighbour, as in no photograph or scan."""
-    try:
-        image = read_image(path, indices=True)
-    except InputError:
-        return False
-    pixels = image.pixels[..., 0] if image.rgb else image.pixels
-    drawn = pixels[..., 1:] != pixels.flat[0]
-    return bool(np.count_nonzero(drawn & (pixels[..., 1:] != pixels[..., :-1])) <= 0.3 * np.count_nonzero(drawn))
+def write_instances(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> list[Path]:
+    """A plane's or volume's specimen i is label i + 1, in all its parts."""
+    files = (file for image in images for file in label_files(image, template.ndim))
+    return [_write(folder, template, file, numbered=True) for file in files]
 
 
-def _labels(mask: ImageFile) -> tuple[Array, dict[int, str], list[str]]:
-    """Integer labels on a background of 0, their names where a number will not do, and what had to be tidied."""
-    labels, notes = _from_colours(mask.pixels) if mask.rgb else mask.pixels, []
-    if labels.dtype.kind == "f":
-        labels = np.nan_to_num(labels, posinf=0, neginf=0)
-    values = np.unique(labels[_changes(labels)])
-    if len(values) >= FEWEST_SHADES and not mask.info.palette and (solid := _without_shades(labels)) is not None:
-        labels, values = solid, np.array([0, 1])
-        notes.append("its edges were shaded or compressed, and were cut at half height")
-    if (values != values.round()).any() or np.abs(values.astype(float)).max() > 2**53:
-        raise InputError("its values are not whole numbers, so it is not a mask")
-    if len(values) == 2 and (background := _background(labels, values)):
-        labels, values = labels != background, np.array([0, 1])
-        notes.append(f"the value {background:g} surrounds the image, and was taken as the background")
-    if mask.info.palette and IGNORED in values and len(values) > 2:
-        labels = np.where(labels == IGNORED, 0, labels)
-        notes.append(f"the index {IGNORED} marks pixels to ignore, and was taken as the background")
-    names = (
-        {int(value): f"colour_{int(value):06x}" for value in values[:1000]}
-        if mask.rgb and labels.dtype == np.int32
-        else {}
-    )
-    if len(values) <= 2 and values[-1] in WHITES:
-        names[int(values[-1])] = label_name(1)
-    return labels, names, notes
+def _write(folder: Path, template: Template, file: LabelFile, numbered: bool) -> Path:
+    """Where specimens overlap, the earlier one shows."""
+    info, most = file.info, max(map(len, file.cases.values()), default=1) if numbered else len(template.parts)
+    labels = np.zeros((*info.stack_shape, *info.shape), np.min_scalar_type(most))
+    for plane, cases in file.cases.items():
+        for number, outlined in reversed(list(enumerate(cases, 1))):
+            own = _drawn(template, outlined, info)
+            np.copyto(labels[plane], labels.dtype.type(number) if numbered else own, where=own > 0)
+    mark = file.mark(holds=INSTANCES if numbered else "several" if file.has_several else None)
+    return write_labels(output_path(folder, file.name), labels, info, mark=mark)
 
 
-def _background(labels: Array, values: Array) -> float:
-    """Of a mask's two values, the one all along its border, as in black on white; otherwise 0."""
-    border = np.concatenate([labels[..., [0, -1], :], labels[..., [0, -1]]], axis=None)
-    return next((float(value) for value in values if (border == value).mean() > 0.9), 0.0)
+def _drawn(template: Template, outlined: Outlined, info: ImageInfo) -> Array:
+    """Surfaces that have true masks show those, the smallest on top."""
+    shape = outlined.shape.copy()
+    true = [
+        (number, part, span) for number, (part, span) in enumerate(template.spans(), 1) if part.name in outlined.voxels
+    ]
+    for _, _, span in true:
+        shape[span] = np.nan
+    labels = label_image(template, shape, info.volume_shape if template.ndim == 3 else info.shape)
+    for number, part, span in sorted(true, key=lambda item: -outlined.voxels[item[1].name].count):
+        labels[part_mask(part, span, outlined, info)] = number
+    return labels
 
 
-def _changes(labels: Array) -> Array:
-    """Where a value differs from the one before it, which finds every value at little cost."""
-    flat, changes = labels.ravel(), np.ones(labels.size, bool)
-    np.not_equal(flat[1:], flat[:-1], out=changes[1:])
-    return changes.reshape(labels.shape)
+def _by_specimen(path: Path, labels: Array, fields: Fields) -> Iterable[Array]:
+    """The labels of each specimen, if we wrote several into the file and their numbers beside it."""
+    if fields.get("holds") != "several":
+        return [labels]
+    path = path.absolute()
+    beside = (top / INSTANCES / path.relative_to(folder) for folder in path.parents for top in (folder, folder.parent))
+    if (found := next((one for one in beside if one.is_file()), None)) is None:
+        raise InputError(f"holds several specimens, and the folder {INSTANCES} that numbers them is not beside it")
+    numbers = read_image(found, indices=True).pixels
+    if numbers.shape != labels.shape:
+        raise InputError(f"has another size than {found}")
+    return (labels * (numbers == number) for number in np.unique(numbers[numbers > 0])[:MAX_OBJECTS])
 
 
-def _from_colours(pixels: Array) -> Array:
-    """Grey saved as colour stays grey."""
-    red, green, blue = np.moveaxis(pixels[..., :3], -1, 0)
-    if np.array_equal(red, green) and np.array_equal(red, blue):
-        return np.ascontiguousarray(red)
-    channels = (pixels[..., :3] >> 8 if pixels.dtype == np.uint16 else pixels[..., :3]).astype(np.int32)
-    return channels[..., 0] << 16 | channels[..., 1] << 8 | channels[..., 2]
-
-
-def _without_shades(labels: Array) -> Array | None:
-    """A binary mask that was smoothed, resized or saved as JPEG has its middle values only on thin edges."""
-    share = labels.reshape(-1, labels.shape[-1]) / np.float32(max(labels.max(), 1e-9))
-    middle = ((share > 0.2) & (share < 0.8)).view(np.uint8)
-    faint = ((share > 0) & (share <= 0.2)).view(np.uint8)
-    flat_patches = cv2.erode(faint, np.ones((5, 5))) & (
-        cv2.dilate(share, np.ones((9, 9))) == cv2.erode(share, np.ones((9, 9)))
-    )
-    if cv2.erode(middle, np.ones((5, 5))).any() or flat_patches.any() or middle.sum() > 0.5 * (share >= 0.8).sum():
-        return None
-    return (share >= 0.5).reshape(labels.shape)
-
-
-def _planes(labels: Array, mask: ImageInfo, image: ImageInfo) -> Iterable[tuple[Plane | None, Array]]:
+def _specimens(layer: Layer, mask: ImageInfo, image: ImageInfo, options: ReadOptions) -> list[Specimen]:
     """By position in space if both files have one, and otherwise pixel for pixel."""
-    located = all(info.placement is not None and not info.placement.is_default for info in (mask, image))
-    same_grid = mask.shape == image.shape and mask.stack_shape == image.stack_shape
-    if located and not (same_grid and np.allclose(mask.geometry.matrix, image.geometry.matrix, atol=1e-3)):
-        if len(mask.stack_shape) > 1:
-            raise InputError("has a time axis, and does not lie on the image's grid")
-        return planes_in_space(labels.reshape(-1, *mask.shape), mask.geometry, image)
-    if mask.shape == image.shape and mask.n_planes == 1:
-        return [(None, labels.reshape(mask.shape))]
-    if mask.shape != image.shape or mask.n_planes != image.n_planes:
+    stored, labels = image.source or image, layer.labels
+    same_grid = (mask.shape, mask.stack_shape) == (stored.shape, stored.stack_shape)
+    located = all(
+        info.placement is not None and (info.oriented or not info.placement.is_default) for info in (mask, image)
+    )
+    if located and not (same_grid and _agree(mask.geometry, stored.geometry)):
+        if mask.frames_shape not in ((), image.frames_shape):
+            raise InputError("has a time axis that is not the image's")
+        volumes = zip(np.ndindex(mask.frames_shape), labels.reshape(-1, *mask.volume_shape), strict=True)
+        return [
+            one
+            for at, own in volumes
+            for one in layer_specimens([replace(layer, labels=own)], image, options, at or None)
+        ]
+    if same_grid and (image.slice_axis or mask.shape != image.shape):  # or a photograph's mask in stored order
+        labels = image.from_stored(labels)
+    elif mask.shape != image.shape or (mask.n_planes not in (1, image.n_planes, image.volume_shape[0])):
         sizes = (size_text((*info.stack_shape, *info.shape)) for info in (mask, image))
         raise InputError("the mask has {} pixels, but the image has {}".format(*sizes))
-    return zip(image.planes(), labels.reshape(-1, *mask.shape), strict=True)
+    if options.volumes:
+        image.require_volume()
+    size = image.volume_shape if options.volumes else image.shape
+    if labels.size % math.prod(size):
+        raise InputError(f"is one plane, but the volume has {size[0]}")
+    pieces, places = labels.reshape(-1, *size), image.volumes() if options.volumes else image.planes()
+    if len(pieces) not in (1, len(places)):
+        raise InputError("is one volume, but the image has a time axis, and it does not say which frame it is on")
+    return [
+        replace(specimen, plane=(place or None) if len(pieces) == len(places) else None)
+        for place, piece in zip(places, pieces, strict=False)
+        for specimen in traced(piece, layer.names, image, options)
+    ]
+
+
+def _agree(first: Geometry, second: Geometry) -> bool:
+    """Whether two grids of one size are the same but for their spacing, which the user may have corrected."""
+    return bool(np.allclose(first.with_spacing(second.spacing[::-1].tolist()).matrix, second.matrix, atol=1e-3))

@@ -7,11 +7,12 @@ import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
+from napari_asm.core.grouping import rows_by
 from napari_asm.core.ingest.raw_annotations import Specimen, Trace
-from napari_asm.io.annotations.records import ReadOptions, Record, ellipse, point_part, rows_by
-from napari_asm.io.tables.read import column_key, has_header, read_table
+from napari_asm.io.annotations.records import ReadOptions, Record, ellipse, point_part
+from napari_asm.io.tables.read import has_header, read_table
 
-NOT_PLANAR = "does not lie on one plane, and only 2-D annotations can be imported"
+NOT_PLANAR = "does not lie on one plane"
 
 
 def recognises(path: Path, start: str) -> bool:
@@ -22,7 +23,7 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
     table = read_table(path, _is_header)
     if table is None:
         raise InputError("has no header with the columns axis-0 and axis-1")
-    table, keys = table.without_summary(), {column_key(title) for title in table.titles}
+    table, keys = table.without_summary(), set(table.keys)
     axes = [
         table.find(f"axis{axis}") for axis in range(next(n for n in range(len(keys) + 1) if f"axis{n}" not in keys))
     ]
@@ -32,18 +33,20 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
     if not (np.abs(data[:, :-2]) < 1e9).all():
         raise InputError("a point has no slice")
     if (column := table.find("shapetype")) is None:
-        return [Record.of(*point_specimens(data, table.texts(table.find("label", "name"))))]
+        return [
+            Record.of(*point_specimens(data, table.texts(table.find("label", "name")), 3 if options.volumes else 2))
+        ]
     types, shapes = table.texts(column), rows_by(table.texts(table.find("index"))).values()
     return [Record.of(*shape_specimens([(types[rows[0]], "", data[rows]) for rows in shapes]))]
 
 
-def point_specimens(data: Array, names: Sequence[str]) -> list[Specimen]:
-    """A Points layer's data as a specimen a plane."""
-    planes = rows_by(map(_plane, data))
+def point_specimens(data: Array, names: Sequence[str], ndim: int = 2) -> list[Specimen]:
+    """A Points layer's data as a specimen a plane, or a volume if `ndim` is 3."""
+    planes = rows_by(_plane(point, ndim) for point in data)
     if len(planes) > 1 and np.median([len(rows) for rows in planes.values()]) < 3:
-        raise InputError(f"its set of points {NOT_PLANAR}")
+        raise InputError(f"its set of 3-D points {NOT_PLANAR}, so it belongs to a volume as one case", "volumes")
     return [
-        Specimen((point_part([names[row] for row in rows], data[rows, -2:]),), plane or None)
+        Specimen((point_part([names[row] for row in rows], data[rows, -ndim:]),), plane or None)
         for plane, rows in planes.items()
     ]
 
@@ -62,8 +65,8 @@ def _is_header(keys: Sequence[str]) -> bool:
     return {"axis0", "axis1"} <= set(keys)
 
 
-def _plane(point: Array) -> tuple[int, ...]:
-    return tuple(round(value) for value in point[:-2].tolist())
+def _plane(point: Array, ndim: int = 2) -> tuple[int, ...]:
+    return tuple(round(value) for value in point[:-ndim].tolist())
 
 
 def _trace(shape_type: str, name: str, points: Array) -> Trace:

@@ -8,9 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from napari_asm.core.errors import InputError
+from napari_asm.core.ingest.raw_annotations import Specimen
 from napari_asm.io.annotations.records import ReadOptions, Record, point_part
-from napari_asm.io.annotations.slicer_space import markups_record, to_lps
-from napari_asm.io.tables.read import parse_numbers, read_text
+from napari_asm.io.annotations.space import positions_record, to_lps
+from napari_asm.io.tables.read import parse_numbers
+from napari_asm.io.tables.text import read_text
 
 LABEL, STATUS, DEFINED = 11, 14, "2"
 
@@ -34,5 +36,5 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
     cells, lines = [cell for row in rows.values() for cell in row[1:4]], list(rows)
     positions = parse_numbers(cells, lambda index: f"line {lines[index // 3]}").reshape(-1, 3)
     positions[[len(row) > STATUS and row[STATUS] not in (DEFINED, "") for row in rows.values()]] = np.nan
-    trace = point_part([row[label] for row in rows.values()], np.empty((0, 2)))
-    return [markups_record([(trace, to_lps(positions, system[1] if system else "RAS"))])]
+    trace = point_part([row[label] for row in rows.values()], to_lps(positions, system[1] if system else "RAS"))
+    return [positions_record(Specimen((trace,)), options)]
