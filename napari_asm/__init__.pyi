@@ -9,8 +9,9 @@ from .core.search.stage import Step as Step
 from .core.shapes.annotation import Annotation as Annotation
 from .core.shapes.measurements import measure as measure
 from .core.shapes.named_measurement import Measurement as Measurement
+from .core.shapes.named_measurement import Site as Site
+from .core.shapes.part import Part as Part
 from .core.shapes.pins import Pin as Pin
-from .core.shapes.template import Part as Part
 from .core.shapes.template import Template as Template
 from .core.stats.alignment import Pose as Pose
 from .io.images.read import ImageFile as ImageFile
@@ -36,6 +37,9 @@ from .workflows.importing.labels import import_labels as import_labels
 from .workflows.importing.run import add_images as add_images
 from .workflows.importing.run import import_annotations as import_annotations
 from .workflows.importing.summary import ImportSummary as ImportSummary
+from .workflows.measure.table import MeasurementTable as MeasurementTable
+from .workflows.measure.table import export_measurements as export_measurements
+from .workflows.measure.table import measurement_table as measurement_table
 from .workflows.propagate import propagate as propagate
 from .workflows.propose import Proposals as Proposals
 from .workflows.propose import propose as propose

@@ -12,7 +12,19 @@ from typing import Annotated
 import typer
 
 from napari_asm import __version__
-from napari_asm.cli import analyse, demo, evaluate, exporting, importing, propagate, relink, segment, train, workbench
+from napari_asm.cli import (
+    analyse,
+    demo,
+    evaluate,
+    exporting,
+    importing,
+    measure,
+    propagate,
+    relink,
+    segment,
+    train,
+    workbench,
+)
 from napari_asm.cli.console import examples, say
 from napari_asm.cli.flags import with_flags
 from napari_asm.core.errors import Cancelled, InputError, mention
@@ -51,6 +63,7 @@ app.command("train", epilog=train.EXAMPLES)(train.train)
 app.command("settings", epilog=train.SETTINGS_EXAMPLES)(train.list_settings)
 app.command("segment", epilog=segment.EXAMPLES)(segment.segment)
 app.command("propagate", epilog=propagate.EXAMPLES)(propagate.propagate)
+app.command("measure", epilog=measure.EXAMPLES)(measure.measure)
 app.command("evaluate", epilog=evaluate.EXAMPLES)(evaluate.evaluate)
 app.command("analyse", epilog=analyse.EXAMPLES)(analyse.analyse)
 app.command("relink", epilog=relink.EXAMPLES)(relink.relink)
