@@ -31,5 +31,10 @@ STORED_TYPES = {
     "judge": "methods.confidence.stage:Confidence",
     "habits": "methods.locate.habits:Habits",
     "contest": "methods.cascade.stages:Contest",
+    "ribbon": "methods.ribbon.midline:Ribbon",
+    "ribbon-marks": "methods.ribbon.marks:Marks",
+    "trace-ribbons": "methods.ribbon.stages:TraceRibbons",
+    "ribbon-border": "methods.ribbon.stages:RibbonBorder",
+    "ribbon-judge": "methods.ribbon.stages:RibbonConfidence",
     "tidy": "methods.cascade.tidy:Tidy",
 }

@@ -137,7 +137,8 @@ class Contest:
                 shapes = level.improve(scene, self.prior, shapes)
         landmarks = evenly(np.flatnonzero(state.template.on_contour), 120)
         support = [
-            self.border.support(state.template, scene, self.prior, z, np.array(landmarks)).mean() for z in shapes
+            self.border.support(scene, np.array(landmarks), z, self.border.steps(state.template, self.prior, z)).mean()
+            for z in shapes
         ]
         pull = self.levels[-1].pull(scene, self.prior, shapes)[0]
         strain = self.prior.strain(shapes)

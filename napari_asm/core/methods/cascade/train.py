@@ -1,6 +1,5 @@
 """Training `cascade`."""
 
-import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,6 +14,7 @@ from napari_asm.core.methods.cascade.tidy import learn_tidy
 from napari_asm.core.methods.confidence.train import train_confidence
 from napari_asm.core.methods.locate.train import OVERVIEW_RADIUS, train_locator
 from napari_asm.core.methods.pins.stage import FollowPins
+from napari_asm.core.methods.ribbon.train import find_ribbon, train_ribbons
 from napari_asm.core.methods.shared.border import train_border
 from napari_asm.core.methods.shared.object_frame import LARGEST_RADIUS
 from napari_asm.core.methods.shared.prior import N_POSE_MODES, ShapePrior
@@ -60,6 +60,9 @@ def train_cascade(
     template, seed = data.template, settings.seed
     layout = lay_out(data, settings.mirrored, LARGEST_RADIUS)
     prior, inside = layout.prior, None
+    shape_model = build_shape_model(from_complex(layout.unmirrored_in_place), max_deviations=3.0)
+    if settings.locate and (ribbon := find_ribbon(data)):
+        return shape_model, train_ribbons(data, ribbon, prior, seed, progress)
     wide_radius = OVERVIEW_RADIUS if template.n_landmarks > 1 else prior.radius  # one point cannot carry a scale
     views = make_training_views(data, layout, N_VIEWS, True, wide_radius, seed, portion(progress, 0.02, 0.2))
     if textures := learn_inside(template, prior, views.close, seed):
@@ -93,7 +96,7 @@ def train_cascade(
         FollowPins(prior, inside, border),
         judge,
     ]
-    return build_shape_model(from_complex(layout.unmirrored_in_place), max_deviations=3.0), tuple(stages)
+    return shape_model, tuple(stages)
 
 
 def _level_plans(template: Template, prior: ShapePrior, settings: CascadeSettings, effort: float) -> list[LevelPlan]:

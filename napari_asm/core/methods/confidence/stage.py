@@ -1,6 +1,6 @@
 """The stage that judges a fit: a logistic regression on signs that mean the same on every kind of image."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,7 +15,7 @@ from napari_asm.core.methods.shared.inside_map import InsideMap, scene_of
 from napari_asm.core.methods.shared.object_frame import ObjectFrame, focused
 from napari_asm.core.methods.shared.prior import N_POSE_MODES, ShapePrior
 from napari_asm.core.methods.shared.regressor import Regressor
-from napari_asm.core.search.stage import State
+from napari_asm.core.search.stage import REVIEW_BELOW, State
 from napari_asm.core.shapes.template import Template
 
 UNLIKE, UNSTEADY = "it does not look like the examples", "the image does not hold the outline in place"
@@ -42,6 +42,9 @@ RULED_OUT = 0.3
 OVERHANG_SLACK = 0.03
 """The share of the landmarks that may leave the image beyond what the examples' did."""
 N_STRETCHES = 8
+"""The runs of landmarks, of which the one with the least border counts by itself."""
+LOST = 0.2
+"""The error, as a share of the radius, that is added for a fit with no confidence at all."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,20 +89,12 @@ class Confidence:
     def run(self, state: State) -> Iterator[State]:
         seen = state if self.frame is None else focused(state, self.frame)
         evidence = self.evidence(seen)
-        presence = float(0.5 + 0.5 * np.tanh(evidence.signs @ self.weights / 4))
-        outside = share_outside(transform(state.image.to_input, state.shape), state.source.input_shape)
-        faults = {LEAVES: outside > self.overhang + OVERHANG_SLACK, MIRRORED: evidence.is_mirrored}
-        reasons = [reason for reason, holds in faults.items() if holds]
-        reasons += state.objections if not state.refitting else ()
-        confidence = presence * RULED_OUT if reasons else presence
-        if presence < 0.5:
-            reasons = [*reasons, *self._causes(evidence.signs)]
+        objections = (*(() if state.refitting else state.objections), *((MIRRORED,) if evidence.is_mirrored else ()))
+        judged = verdict(state, SIGNS, evidence.signs, self.weights, self.overhang, objections)
         on_contour, elsewhere = (evidence.error_signs @ weights for weights in self.error_weights)
         errors = np.exp(np.where(state.template.on_contour & bool(self.border), on_contour, elsewhere))
-        errors = (
-            self.prior.radius * (errors + 0.2 * (1 - presence) ** 4) * seen.image.pixel_width / state.image.pixel_width
-        )
-        yield replace(state, confidence=confidence, presence=presence, errors=errors, reasons=tuple(reasons))
+        errors = self.prior.radius * (errors + LOST * (1 - judged.presence) ** 4)
+        yield replace(judged, errors=errors * seen.image.pixel_width / state.image.pixel_width)
 
     def evidence(self, state: State) -> Evidence:
         """Measure a state whose image is the object's view."""
@@ -118,7 +113,7 @@ class Confidence:
         support, doubts, weakest = np.ones(len(shape)), np.ones(len(shape)), 1.0
         if self.border:
             on = np.flatnonzero(template.on_contour)
-            support[on] = self.border.support(template, scene, prior, shape, on)
+            support[on] = self.border.support(scene, on, shape, self.border.steps(template, prior, shape))
             doubts = self.border.doubts(template, scene, prior, shape) if state.doubts is None else state.doubts
             weakest = min(
                 run.mean() for run in np.array_split(support[on], min(max(N_STRETCHES, len(template.parts)), len(on)))
@@ -143,14 +138,31 @@ class Confidence:
         is_mirrored = self.hand is not None and patches @ self.hand.weights + self.hand.bias < 0
         return Evidence(np.array(signs, float), np.vstack([overall, local]).T, bool(is_mirrored))
 
-    def _causes(self, signs: Array) -> list[str]:
-        """The one or two things that cost a fit most."""
+
+def verdict(
+    state: State,
+    meanings: Mapping[str, tuple[float, str]],
+    signs: Array,
+    weights: Sequence[float],
+    overhang: float,
+    objections: Sequence[str],
+) -> State:
+    """The state with its confidence, and as reasons any objections and the one or two signs that cost it most."""
+    presence, reasons = float(0.5 + 0.5 * np.tanh(signs @ weights / 4)), list(objections)
+    if (
+        share_outside(transform(state.image.to_input, state.shape), state.source.input_shape)
+        > overhang + OVERHANG_SLACK
+    ):
+        reasons.append(LEAVES)
+    confidence = presence * RULED_OUT if reasons else presence
+    if presence < REVIEW_BELOW:
         losses: dict[str, float] = {}
-        for (good, cause), value, weight in zip(SIGNS.values(), signs, self.weights, strict=True):
+        for (good, cause), value, weight in zip(meanings.values(), signs, weights, strict=True):
             if cause:
                 losses[cause] = losses.get(cause, 0.0) + weight * (good - value)
         first, second = sorted(losses, key=lambda cause: -losses[cause])[:2]
-        return [first, second] if losses[second] > 0.6 * losses[first] > 0 else [first]
+        reasons += [first, second] if losses[second] > 0.6 * losses[first] > 0 else [first]
+    return replace(state, confidence=confidence, presence=presence, reasons=tuple(reasons))
 
 
 def _smoothed_along(template: Template, values: Array) -> Array:

@@ -39,7 +39,11 @@ def train_confidence(
     prior, truths, on = layout.prior, views.originals, np.flatnonzero(template.on_contour)
     usual, tolerances = usual_traits(np.array([traits(t.scene, prior, verifier.patches, t.shape) for t in truths]))
     support = (
-        np.mean([border.support(template, t.scene, prior, t.shape, on) for t in views.close[:20]]) if border else 1
+        np.mean(
+            [border.support(t.scene, on, t.shape, border.steps(template, prior, t.shape)) for t in views.close[:20]]
+        )
+        if border
+        else 1
     )
     is_handed = layout.twin_order is None and not layout.frame.mirrored and len(truths) > 2 and not inside
     hand = _learn_hand(prior, evenly(views.close, 40), verifier, levels) if is_handed else None

@@ -87,10 +87,10 @@ class BorderDetector:
         """Each landmark's complex step along its normal; zero for loose points."""
         return inward(template, shape) * (abs(prior.pose(shape)[0][0]) * self.spacing * prior.radius)
 
-    def support(self, template: Template, scene: Scene, prior: ShapePrior, shape: Array, landmarks: Array) -> Array:
-        """For each of these landmarks on contours, the probability of a border within a sample of it."""
-        steps = self.steps(template, prior, shape)[landmarks]
-        return 0.5 + 0.5 * np.tanh(0.5 * self.log_odds(scene, landmarks, shape[landmarks], steps + 1e-9, 1).max(axis=1))
+    def support(self, scene: Scene, landmarks: Array, shape: Array, steps: Array) -> Array:
+        """For each of these landmarks on contours, the probability of a border within one of its `steps` of it."""
+        log_odds = self.log_odds(scene, landmarks, shape[landmarks], steps[landmarks] + 1e-9, 1)
+        return 0.5 + 0.5 * np.tanh(0.5 * log_odds.max(axis=1))
 
     def targets(
         self, template: Template, scene: Scene, prior: ShapePrior, shape: Array, home: Array, slack: Array | float
@@ -100,6 +100,12 @@ class BorderDetector:
         The border is expected within `slack` steps of `home`. Loose points have a step of zero.
         """
         steps = self.steps(template, prior, shape)
+        return steps, *self.search(template, scene, shape, steps, home, slack)
+
+    def search(
+        self, template: Template, scene: Scene, shape: Array, steps: Array, home: Array, slack: Array | float
+    ) -> tuple[Array, Array]:
+        """The last two results of `targets`, for any complex steps along the normals."""
         on, offsets = np.flatnonzero(template.on_contour & (np.asarray(slack) > 0.15)), np.arange(-REACH, REACH + 1)
         away = ((shape - home) * steps.conj()).real / np.maximum(np.abs(steps) ** 2, 1e-12)
         costs = 0.5 * ((offsets + away[:, None]) / np.reshape(slack, (-1, 1))) ** 2
@@ -111,7 +117,7 @@ class BorderDetector:
         chances = np.exp(costs.min(axis=1, keepdims=True) - costs)
         chances /= chances.sum(axis=1, keepdims=True)
         mean = chances @ offsets
-        return steps, mean, np.sqrt(np.maximum(chances @ offsets**2 - mean**2, 0.01))
+        return mean, np.sqrt(np.maximum(chances @ offsets**2 - mean**2, 0.01))
 
     def doubts(self, template: Template, scene: Scene, prior: ShapePrior, shape: Array) -> Array:
         """How far from each landmark the border may be, in samples."""
@@ -137,8 +143,12 @@ def train_border(
     spacing: float,
     effort: float,
     rng: np.random.Generator,
+    resizes: bool = True,
 ) -> BorderDetector:
-    """Learn the border from strips across the true contours. `effort` scales the samples and the steps."""
+    """Learn the border from strips across the true contours. `effort` scales the samples and the steps.
+
+    Unless it `resizes`, the samples are as far apart on every shape, since a coiled one is no smaller.
+    """
     codes, each = place_codes(template, to_complex(prior.mean)), math.ceil(effort * N_STRIPS / len(truths))
     features, labels = [], []
     for truth in truths:
@@ -146,7 +156,7 @@ def train_border(
         if not len(usable):
             continue
         landmarks = np.resize(rng.permutation(usable), each)
-        step = abs(prior.pose(truth.shape)[0][0]) * spacing * prior.radius
+        step = (abs(prior.pose(truth.shape)[0][0]) if resizes else 1) * spacing * prior.radius
         steps = step * inward(template, truth.shape)[landmarks] * (1 + 0.1 * complex_noise(rng, each))
         off = rng.uniform(-REACH / 2, REACH / 2, each)
         centres = truth.shape[landmarks] - steps * (off + 0.8j * rng.standard_normal(each))
