@@ -1,4 +1,4 @@
-"""What the backends share: bringing a file's axes into one order, its spacing into an info, and dropping alpha."""
+"""What the backends share: bringing a file's axes into one order, spacing, alpha and values."""
 
 import math
 from dataclasses import dataclass, replace
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from napari_asm.core.arrays import Array
+from napari_asm.core.errors import InputError
 from napari_asm.core.imaging.direction import Reorientation
 from napari_asm.core.imaging.geometry import Geometry
 from napari_asm.io.images.info import ImageInfo, calibration
@@ -19,6 +20,7 @@ EXIF_TURNS = {
 """How viewers turn a photograph, by its orientation tag."""
 PRINT_RESOLUTIONS = np.array([72, 96, 150, 180, 240, 300, 350, 600, 1200])
 """Dots an inch that cameras and editors write. 100 and 200 are left out, as detectors have such pixels."""
+CHUNK_BYTES = 2**20
 MARK_START = "napari-asm "
 
 
@@ -102,6 +104,18 @@ def without_alpha(pixels: Array, is_mask: bool) -> Array:
     if is_mask and alpha.min() == 0:
         colour = colour * (alpha > alpha.max() / 2)
     return np.broadcast_to(alpha, colour.shape) if is_plain or not colour.any() else colour
+
+
+def read_values(file: Any, count: int, dtype: np.dtype[Any]) -> Array:
+    """The next `count` values of an open file. nibabel and pynrrd would hold a compressed volume two or three times."""
+    values = np.empty(count, dtype)
+    content = values.view(np.uint8)
+    for start in range(0, len(content), CHUNK_BYTES):
+        chunk = content[start : start + CHUNK_BYTES]
+        if file.readinto(chunk) != len(chunk):
+            raise InputError("the file is cut short")
+    file.read(1)  # makes gzip test its checksum
+    return values
 
 
 def own_mark(text: object) -> str:

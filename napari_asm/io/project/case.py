@@ -238,3 +238,20 @@ def next_specimen(on_plane: list[Case], taken: set[str]) -> Case:
     first, number = on_plane[0], max(case.specimen for case in on_plane) + 1
     name = unused_name(case_name(first.image_name, first.plane, number), taken)
     return replace(Case.of(first), id=name, specimen=number, specimen_id=None)
+
+
+def with_part_renamed(case: Case, old: str, new: str, keep_old: bool) -> Case:
+    """The case with a part's outlines and pins under a new name, or with `keep_old` its outlines under both."""
+
+    def renamed(annotation: Annotation) -> Annotation:
+        outlines = {new if name == old else name: outline for name, outline in annotation.outlines.items()}
+        if keep_old:
+            return replace(annotation, outlines={**annotation.outlines, **outlines})
+        pins = tuple(
+            replace(pin, landmark=new + name.removeprefix(old)) if name.startswith(f"{old}/") else pin
+            for pin in annotation.pins
+            for name in [str(pin.landmark)]
+        )
+        return replace(annotation, outlines=outlines, pins=pins)
+
+    return replace(case, annotations={observer: renamed(one) for observer, one in case.annotations.items()})

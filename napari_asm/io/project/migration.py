@@ -47,7 +47,7 @@ def migrate(record: ProjectRecord, index: Path) -> None:
                 ref = replace(ref, fingerprint=hash_files(files_of(path)))
             done |= {case_id: replace(case, image=ref) for case_id, case in migrated.items()}
             if not np.array_equal(reading.move, np.eye(3)):
-                record.moves.update(dict.fromkeys(migrated, tuple(map(tuple, reading.move[:2].tolist()))))
+                record.moves.update(dict.fromkeys(migrated, (tuple(reading.move[0]), tuple(reading.move[1]))))
             if info.turn.mirrors and record.template:
                 parts = [replace(part, clockwise=None) for part in record.template.parts]
                 record.template = record.template.with_parts(parts)

@@ -4,53 +4,30 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
-from napari_asm.core.shapes.annotation import Annotation
 from napari_asm.core.shapes.template import Template
 from napari_asm.core.threads import map_threads
-from napari_asm.io.files import PathLike, Stamp, explained, file_stamp, locked, write_atomic
+from napari_asm.io.files import PathLike, Stamp, explained, file_stamp, locked
 from napari_asm.io.images.info import ImageInfo
 from napari_asm.io.images.read import ImageFile
 from napari_asm.io.images.write_labels import store_pixels
 from napari_asm.io.names import name_key
-from napari_asm.io.project.case import MAIN_OBSERVER, Case, CaseInfo, Summary, next_specimen
+from napari_asm.io.project.case import MAIN_OBSERVER, Case, CaseInfo, Summary, next_specimen, with_part_renamed
 from napari_asm.io.project.case_files import CaseFiles, inside
 from napari_asm.io.project.case_images import CaseImages, image_finder
 from napari_asm.io.project.image_ref import ImageRef
+from napari_asm.io.project.index import Index
 from napari_asm.io.project.migration import migrate
-from napari_asm.io.project.records import ProjectRecord, read_record
+from napari_asm.io.project.records import ProjectRecord
 
 INDEX = "project.json"
 LOCK_SECONDS = 30
 WRITERS = 8
 """Files written at once, so that their waits for the disk overlap."""
-
-
-class _Index:
-    """`project.json` as it was read at one moment, with its cases by id, by image and by plane."""
-
-    def __init__(self, record: ProjectRecord, stamp: Stamp) -> None:
-        self.record = record
-        self.stamp = stamp
-        self.by_id = {case.id: case for case in record.cases}
-        self.unmigrated = set(record.unmigrated)
-
-    @cached_property
-    def groups(self) -> dict[object, list[CaseInfo]]:
-        groups: dict[object, list[CaseInfo]] = {}
-        for case in self.record.cases:
-            groups.setdefault(case.image.relative, []).append(case)
-            groups.setdefault(case.place, []).append(case)
-        return groups
-
-    @cached_property
-    def attribute_names(self) -> list[str]:
-        names = list(dict.fromkeys(name for case in self.record.cases for name in case.attributes))
-        return [*names, "subject"] if any(case.subject for case in self.record.cases) else names
 
 
 class Project:
@@ -209,9 +186,9 @@ class Project:
             template = self.template.with_parts(parts)
             cases = [case for case in self.cases() if any(old in one.outlines for one in case.annotations.values())]
             # Until the template is saved, each outline has both names, so that a crash loses none.
-            self._write_all([_with_part_renamed(case, old, new, keep_old=True) for case in cases])
-            self._save_index(self._index.record.model_copy(update={"template": template}))
-            self._write_all([_with_part_renamed(case, old, new, keep_old=False) for case in cases])
+            self._write_all([with_part_renamed(case, old, new, keep_old=True) for case in cases])
+            self._index = Index.write(self.path / INDEX, self._index.record.model_copy(update={"template": template}))
+            self._write_all([with_part_renamed(case, old, new, keep_old=False) for case in cases])
 
     def describe_cases(self, cases: Iterable[CaseInfo]) -> None:
         """Save the `CaseInfo` of `cases`, such as their pixel size. Their annotations are left as they are."""
@@ -353,16 +330,9 @@ class Project:
         if not (self.path / INDEX).exists():
             raise InputError(f"{self.path}: the project is no longer there; open it from its new place")
 
-    def _read_index(self) -> _Index:
+    def _read_index(self) -> Index:
         self._require_index()
-        stamp = file_stamp(self.path / INDEX)
-        record = read_record(self.path / INDEX, ProjectRecord)
-        migrate(record, self.path / INDEX)
-        return _Index(record, stamp)
-
-    def _save_index(self, record: ProjectRecord) -> None:
-        write_atomic(self.path / INDEX, record.model_dump_json(indent=1))
-        self._index = _Index(record, file_stamp(self.path / INDEX))
+        return Index.read(self.path / INDEX)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
@@ -377,7 +347,7 @@ class Project:
             self._index = self._read_index()
             record = self._index.record.model_copy()
             yield record
-            self._save_index(record)
+            self._index = Index.write(self.path / INDEX, record)
 
 
 def is_project(path: PathLike) -> bool:
@@ -434,21 +404,5 @@ def create_project(path: PathLike, template: Template | None = None) -> Project:
     """
     if is_project(path):
         raise InputError(f"{path}: there is already a project here")
-    record = ProjectRecord(format="napari-asm project", template=template)
-    write_atomic(Path(path) / INDEX, record.model_dump_json(indent=1))
+    Index.write(Path(path) / INDEX, ProjectRecord(format="napari-asm project", template=template))
     return open_project(path)
-
-
-def _with_part_renamed(case: Case, old: str, new: str, keep_old: bool) -> Case:
-    def renamed(annotation: Annotation) -> Annotation:
-        outlines = {new if name == old else name: outline for name, outline in annotation.outlines.items()}
-        if keep_old:
-            return replace(annotation, outlines={**annotation.outlines, **outlines})
-        pins = tuple(
-            replace(pin, landmark=new + name.removeprefix(old)) if name.startswith(f"{old}/") else pin
-            for pin in annotation.pins
-            for name in [str(pin.landmark)]
-        )
-        return replace(annotation, outlines=outlines, pins=pins)
-
-    return replace(case, annotations={observer: renamed(one) for observer, one in case.annotations.items()})

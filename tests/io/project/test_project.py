@@ -21,7 +21,7 @@ from napari_asm.io.files import write_atomic
 from napari_asm.io.images.info import ImageInfo
 from napari_asm.io.images.read import read_info
 from napari_asm.io.project import case_files, image_ref
-from napari_asm.io.project import store as project_module
+from napari_asm.io.project import index as project_module
 from napari_asm.io.project.case import Case, new_cases
 from napari_asm.io.project.store import create_project, open_project
 

@@ -34,7 +34,8 @@ class Folder:
 def sort_folder(folder: Path, files: Sequence[Path]) -> Folder:
     """Tell a folder's series from its reports and single images. With several series, every slice is an image."""
     groups: dict[object, list[list[Header]]] = {}
-    images, skipped = [], {}
+    images: list[Path] = []
+    skipped: dict[Path, str] = {}
     for path in files:
         try:
             header = read_header(path)

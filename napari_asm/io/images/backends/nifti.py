@@ -1,5 +1,6 @@
 """NIfTI-1 and NIfTI-2."""
 
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,17 +10,15 @@ import numpy as np
 from nibabel.openers import ImageOpener
 
 from napari_asm.core.arrays import Array
-from napari_asm.core.errors import InputError
 from napari_asm.core.imaging.geometry import Geometry
 from napari_asm.io.images.info import ImageInfo, Opened
-from napari_asm.io.images.layout import Layout, own_mark, placed, without_alpha
+from napari_asm.io.images.layout import Layout, own_mark, placed, read_values, without_alpha
 
 RAS_TO_LPS = np.diag([-1.0, -1.0, 1.0, 1.0])
 MILLIMETRES = {1: 1000.0, 3: 0.001}
 """The length of the unit by its code, for metres and micrometres."""
 SPACE_UNIT_BITS = 0b111
 SCANNER_FORM = 1
-CHUNK_BYTES = 2**20
 
 
 def open_image(path: Path, indices: bool) -> Opened:
@@ -69,17 +68,9 @@ def _unit_length(header: Any) -> float:
 
 
 def _stored_values(path: Path, proxy: Any) -> Array:
-    """The values, read piece by piece into one array. nibabel would hold a compressed file's twice."""
-    values = np.empty(proxy.shape[::-1], proxy.dtype)
-    content = values.reshape(-1).view(np.uint8)
     with ImageOpener(str(path)) as file:
         file.seek(proxy.offset)
-        for start in range(0, len(content), CHUNK_BYTES):
-            chunk = content[start : start + CHUNK_BYTES]
-            if file.readinto(chunk) != len(chunk):
-                raise InputError("the file is cut short")
-        file.read(1)  # makes gzip test its checksum
-    return values
+        return read_values(file, math.prod(proxy.shape), proxy.dtype)
 
 
 def write_image(path: Path, labels: Array, info: ImageInfo) -> None:

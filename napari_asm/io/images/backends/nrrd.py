@@ -1,7 +1,9 @@
 """NRRD, with its units of space and its axes that are sequences or channels."""
 
+import gzip
 import math
 from dataclasses import replace
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +15,14 @@ from napari_asm.core.imaging.geometry import Geometry
 from napari_asm.core.imaging.units import canonical_unit, convert_length
 from napari_asm.io.images.detached import DATA_FIELD, data_files, read_text_header
 from napari_asm.io.images.info import ImageInfo, Opened
-from napari_asm.io.images.layout import Layout, own_mark, placed, without_alpha
+from napari_asm.io.images.layout import Layout, own_mark, placed, read_values, without_alpha
 
 SPACE_KINDS = ("domain", "space", "???", "none")
 SEQUENCE_KINDS = ("list", "time")
 SIGNS = {("right-anterior", "ras"): (-1, -1, 1), ("left-anterior", "las"): (1, -1, 1)}
 """What takes coordinates to LPS, by how the name of their space begins."""
 PLACING_FIELDS = ("space", "space dimension", "space directions", "space origin", "space units", "spacings", "units")
+SKIP_FIELDS = ("line skip", "lineskip", "byte skip", "byteskip")
 MARK_FIELD = "napari-asm"
 
 
@@ -77,8 +80,18 @@ def _stored_values(path: Path, header: dict[str, Any], offset: int) -> Array:
     for name in files:
         with name.open("rb") as file:
             file.seek(offset if name == path else 0)
-            parts.append(nrrd.read_data(flat, file))
+            if header["encoding"] in ("gzip", "gz") and not any(header.get(field) for field in SKIP_FIELDS):
+                parts.append(read_values(gzip.GzipFile(fileobj=file), flat["sizes"][0], _dtype(header)))
+            else:
+                parts.append(nrrd.read_data(flat, file))
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _dtype(header: dict[str, Any]) -> np.dtype[Any]:
+    """The type of the values, which pynrrd tells only by reading some."""
+    return nrrd.read_data(
+        {**header, "encoding": "raw", "dimension": 1, "sizes": np.ones(1, int)}, BytesIO(bytes(8))
+    ).dtype
 
 
 def _space_axes(header: dict[str, Any]) -> list[int]:

@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
 import cv2
@@ -14,7 +15,7 @@ from napari_asm.io.images.info import ImageInfo, Opened
 from napari_asm.io.images.layout import as_shown, own_mark, without_alpha
 
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF")
-DECODERS = {
+DECODERS: dict[bytes, Callable[[Path], Image.Image]] = {
     b"\x89PNG": PngImagePlugin.PngImageFile,
     b"\xff\xd8": JpegImagePlugin.JpegImageFile,
     b"GIF8": GifImagePlugin.GifImageFile,
