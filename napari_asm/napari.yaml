@@ -27,6 +27,9 @@ contributions:
     - id: napari-asm.bones
       title: Generate bone phantoms
       python_name: napari_asm.gui.plugin.samples:open_bones
+    - id: napari-asm.organs
+      title: Generate a volume with organs
+      python_name: napari_asm.gui.plugin.samples:open_organs
   widgets:
     - command: napari-asm.workbench
       display_name: Workbench
@@ -60,3 +63,6 @@ contributions:
     - command: napari-asm.bones
       key: bones
       display_name: Bone phantoms (generated)
+    - command: napari-asm.organs
+      key: organs
+      display_name: Organs in 3-D (generated)

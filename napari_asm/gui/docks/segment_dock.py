@@ -1,72 +1,93 @@
-"""The Segment dock: a model, an image layer, and the search on screen."""
+"""The Segment dock: a model, an image layer, and a result to correct, measure and save."""
 
-from collections.abc import Callable
+from pathlib import Path
 
+from magicgui.widgets import ComboBox
 from napari.components import ViewerModel
-from napari.layers import Image
-from qtpy.QtWidgets import QFormLayout, QWidget
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QFormLayout
 
-from napari_asm.core.errors import InputError
-from napari_asm.gui.docks.job_bar import JobBar
-from napari_asm.gui.docks.player_bar import PlayerBar
-from napari_asm.gui.docks.timers import keep_refreshing, keep_ticking
-from napari_asm.gui.docks.widgets import MODEL_FILES, ask_file, button, choice, column, label, offer, row
-from napari_asm.gui.segmenter import Segmenter
-from napari_asm.gui.viewer.layer_cases import users_images
+from napari_asm.gui.docks.kit.forms import MODEL_FILES, ask_file, folder_field, given_path
+from napari_asm.gui.docks.kit.panel import Dock
+from napari_asm.gui.docks.kit.widgets import Text, button, column, frame, label, literal, row
+from napari_asm.gui.docks.panels.measurements import Measurements
+from napari_asm.gui.docks.panels.player_bar import PlayerBar
+from napari_asm.gui.docks.panels.status_line import StatusLine
+from napari_asm.gui.docks.panels.tool_bar import ToolBar
+from napari_asm.gui.docks.panels.verdict import Verdict
+from napari_asm.gui.docks.workbench.project_menu import format_field
+from napari_asm.gui.viewer.fronts import segmenter_of
+from napari_asm.gui.viewer.layer_cases import image_to_segment, users_images
 
 
-class SegmentDock(QWidget):
+class SegmentDock(Dock):
+    """Segmenting any image layer with a saved model, without a project."""
+
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__()
-        self.segmenter = Segmenter.of(napari_viewer)
-        attempt = self.segmenter.jobs.attempt
-        self.hint, self.images = label(wrap=True), choice(tip="The plane on screen is segmented.")
-        self.model = button("", "Choose a model file, or drop one on the viewer.", self._choose_model)
-        self.segment = button("Segment", "Find the object and play the search.", self._on_layer(self.segmenter.segment))
-        tip = "Then click the object, or drag a box around it."
-        self.start = button("Start at…", tip, self._on_layer(self._toggle_pointing), checkable=True)
-        self.labels = button("Labels", "Add the result as a Labels layer.", lambda: attempt(self.segmenter.add_labels))
-        self.player = PlayerBar(lambda action: attempt(lambda: action(self.segmenter.player)))
-        self.job_bar, form = JobBar(self.segmenter.jobs), QFormLayout()
-        form.addRow("Model", self.model)
-        form.addRow("Image", self.images)
-        actions = row(self.segment, self.start, self.labels)
-        self.setLayout(column(self.hint, form, actions, self.player, self.job_bar, None))
-        self.layout().setContentsMargins(6, 6, 6, 6)
-        self.setMinimumWidth(300)
-        keep_ticking(self.segmenter.tick)
-        keep_refreshing(self)
+        segmenter = self.segmenter = segmenter_of(napari_viewer)
+        super().__init__(segmenter)
+        self.model = button("", "Choose a model file, or drop one on the viewer.", self._choose_model, "field")
+        self.images = ComboBox(choices=lambda _: [(one.name, one) for one in reversed(users_images(napari_viewer))])
+        self.images.native.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.hint, self.verdict, self.status = Text(lines=3), Verdict(), StatusLine(segmenter)
+        self.hint.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.segment = button("Segment", "Find the object in the image on screen.", self._segment, "primary")
+        self.start = button("Start at…", "Then click the object, or drag a box around it.", self._start)
+        self.start.setCheckable(True)
+        self.measurements = Measurements(segmenter)
+        self.save = button("Save…", "Write the outline and its measurements.", self._ask_save)
+        self.add = button("Add to a project…", "Make it an example to learn from.", self._ask_project)
+        form = QFormLayout()
+        form.addRow(label("Model"), self.model)
+        form.addRow(label("Image"), self.images.native)
+        tools = ToolBar(segmenter, ["edit", "move", "specimen"], ["contrast"], ["undo", "redo"])
+        actions = row(self.segment, self.start, grow=self.segment)
+        outputs = row(self.save, self.add, self.command_button("labels", "layers", "raised"), grow=self.add)
+        card = frame("card", column(self.measurements))
+        parts = form, actions, self.hint, row(tools, None), self.verdict, card, outputs
+        self.setLayout(column(*parts, label("The search", "heading"), PlayerBar(segmenter), None, self.status, gap=8))
+        self.layout().setContentsMargins(4, 6, 8, 0)
+
+    def reset_choices(self) -> None:
+        """napari calls this when its layers change."""
+        self.images.reset_choices()
+        self.refresh()
 
     def refresh(self) -> None:
+        super().refresh()
         segmenter = self.segmenter
-        offer(self.images, [layer.name for layer in reversed(users_images(segmenter.viewer))])
-        self.model.setText(segmenter.model_name[:32].replace("&", "&&") or "Choose…")
+        name = self.fontMetrics().elidedText(segmenter.model_name, Qt.TextElideMode.ElideMiddle, 240)
+        self.model.setText(literal(name) or "Choose…")
         for widget in (self.segment, self.start):
-            widget.setEnabled(segmenter.model is not None and self.images.count() > 0)
-        self.start.setChecked(segmenter.pointing_at is not None)
-        self.labels.setEnabled(segmenter.player.recording is not None)
-        self.hint.setText(self._next_step())
-        self.player.refresh(segmenter.player)
-        self.job_bar.refresh()
-
-    def _next_step(self) -> str:
-        if self.segmenter.model is None:
-            return "Choose a model. The Workbench trains and saves one."
-        if not self.images.count():
-            return "Open an image."
-        return "Click the object, or drag a box around it." if self.segmenter.pointing_at else "Press Segment."
+            widget.setEnabled(segmenter.model is not None and len(self.images.choices) > 0)
+        self.start.setChecked(segmenter.tools.tool == "start")
+        self.hint.say(segmenter.hint)
+        self.save.setEnabled(segmenter.has_result)
+        self.add.setEnabled(segmenter.has_result)
+        self.verdict.say("review" if segmenter.reasons else segmenter.editor.status, segmenter.confidence, [])
 
     def _choose_model(self) -> None:
         if path := ask_file(self, "Choose a model", MODEL_FILES):
-            self.segmenter.jobs.attempt(lambda: self.segmenter.load(path))
+            self.segmenter.act(lambda segmenter: segmenter.load(path))
 
-    def _toggle_pointing(self, layer: Image) -> None:
-        self.segmenter.point_at(None if self.segmenter.pointing_at else layer)
+    def _segment(self) -> None:
+        self.segmenter.act(lambda segmenter: segmenter.segment(image_to_segment(segmenter, self.images.value)))
 
-    def _on_layer(self, action: Callable[[Image], None]) -> Callable[[], None]:
-        def run() -> None:
-            if (name := self.images.currentText()) not in self.segmenter.viewer.layers:
-                raise InputError("choose an image layer")
-            action(self.segmenter.viewer.layers[name])
+    def _start(self) -> None:
+        self.segmenter.act(lambda segmenter: segmenter.open(image_to_segment(segmenter, self.images.value)))
+        if not self.segmenter.jobs.failed:
+            self.segmenter.run("start")
 
-        return lambda: self.segmenter.jobs.attempt(run)
+    def _ask_save(self) -> None:
+        def save(kind: str, folder: Path | None) -> None:
+            self.segmenter.save(given_path(folder, "a folder"), kind)
+
+        fields = format_field(), folder_field("folder", "Into", Path("results").resolve())
+        self.ask("Save the result", "Save", fields, save, about="The outline, with a table of its measurements.")
+
+    def _ask_project(self) -> None:
+        def add(folder: Path | None) -> None:
+            self.segmenter.add_to_project(given_path(folder, "the project's folder"))
+
+        about = "The image and its outline become an accepted case. A new folder becomes a new project."
+        self.ask("Add to a project", "Add", [folder_field("folder", "Project")], add, about=about)

@@ -1,69 +1,71 @@
 """The Workbench dock."""
 
+from typing import TYPE_CHECKING
+
 from napari.components import ViewerModel
 from qtpy.QtCore import Qt
-from qtpy.QtGui import QShowEvent
-from qtpy.QtWidgets import QSizePolicy, QTabWidget, QWidget
+from qtpy.QtWidgets import QTabWidget, QWidget
 
-from napari_asm.gui.docks.canvas_widget import CanvasWidget
-from napari_asm.gui.docks.cases_tab import CasesTab
-from napari_asm.gui.docks.import_dialog import show_summary
-from napari_asm.gui.docks.job_bar import JobBar
-from napari_asm.gui.docks.model_tab import ModelTab
-from napari_asm.gui.docks.project_menu import ProjectMenu
-from napari_asm.gui.docks.results_tab import ResultsTab
-from napari_asm.gui.docks.search_tab import SearchTab
-from napari_asm.gui.docks.step_panel import StepPanel
-from napari_asm.gui.docks.template_tab import TemplateTab
-from napari_asm.gui.docks.timers import keep_refreshing, keep_ticking
-from napari_asm.gui.docks.widgets import button, column, label, panel, row, scrolling
-from napari_asm.gui.workbench import Workbench
+from napari_asm.editing.workbench import Workbench
+from napari_asm.gui.docks.cases.tab import CasesTab
+from napari_asm.gui.docks.kit.panel import Dock, ProjectPanel
+from napari_asm.gui.docks.kit.widgets import column, holder, icon_button
+from napari_asm.gui.docks.panels.status_line import StatusLine
+from napari_asm.gui.docks.results.tab import ResultsTab
+from napari_asm.gui.docks.workbench.card import Card
+from napari_asm.gui.docks.workbench.header import Header
+from napari_asm.gui.docks.workbench.import_form import show_summary
+from napari_asm.gui.docks.workbench.model_tab import ModelTab
+from napari_asm.gui.docks.workbench.parts_tab import PartsTab
+from napari_asm.gui.docks.workbench.starting import Starts, Welcome
+from napari_asm.gui.docks.workbench.step import Step
+from napari_asm.gui.viewer.fronts import workbench_of
+
+if TYPE_CHECKING:
+    from napari_asm.workflows.importing.summary import ImportSummary
 
 
-class WorkbenchDock(QWidget):
+class WorkbenchDock(Dock):
+    """The page of the open project, or else the welcome page, over the status line."""
+
     def __init__(self, napari_viewer: ViewerModel) -> None:
-        super().__init__()
-        bench = self.bench = Workbench.of(napari_viewer)
-        self.menu, self.title, self.job_bar = ProjectMenu(bench, self), label(wrap=True), JobBar(bench.jobs)
-        opener = button("Project", "New, open, import and export.", lambda: None)
-        opener.setMenu(self.menu)
-        self.step, self.tabs = StepPanel(bench), QTabWidget()
-        self.pages = {
-            "Cases": CasesTab(bench),
-            "Template": TemplateTab(bench),
-            "Search": SearchTab(bench),
-            "Model": ModelTab(bench),
-            "Results": ResultsTab(bench),
-        }
-        for name, page in self.pages.items():
-            page.layout().setContentsMargins(3, 4, 3, 3)
-            self.tabs.addTab(scrolling(page), name)
-        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.tabs.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.tabs.currentChanged.connect(lambda _: self.refresh())
-        self.welcome, self.working = self.menu.welcome(), panel(column(row(self.title, opener), self.step, self.tabs))
-        self.working.layout().itemAt(0).layout().setStretch(0, 1)
-        self.working.layout().setStretch(2, 1)
-        self.setLayout(column(self.welcome, self.working, self.job_bar))
-        self.layout().setContentsMargins(6, 2, 6, 4)
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
-        self.setMinimumWidth(360)
-        keep_ticking(bench.tick)
-        keep_refreshing(self)
-
-    def showEvent(self, event: QShowEvent) -> None:
-        super().showEvent(event)
-        self.bench.take_keyboard = CanvasWidget(self.bench.viewer, self).take_keyboard
+        self.bench = workbench_of(napari_viewer)
+        super().__init__(self.bench)
+        self._starts = Starts(self.bench, napari_viewer, self)
+        self.page: Welcome | ProjectPage = Welcome(self.bench, self._starts)
+        self.status = StatusLine(self.bench)
+        self.setLayout(column(self.page, self.status, gap=4, grow=self.page))
+        self.layout().setContentsMargins(4, 2, 8, 0)
+        self.follow(self.bench.imported, self._show_summary)
 
     def refresh(self) -> None:
-        session = self.bench.session
-        self.welcome.setVisible(session is None)
-        self.working.setVisible(session is not None)
-        self.job_bar.refresh()
-        if (summary := self.bench.imported) is not None:
-            self.bench.imported = None
-            show_summary(self, summary.text(), summary.contact_sheet)
-        if session is not None:
-            self.title.setText(f"{session.project.path.name}: {session.editor.case.id}")
-            self.step.refresh(session)
-            self.tabs.currentWidget().widget().refresh(session)
+        if self.bench.session is not self.page.outliner:
+            old = self.page
+            self.page = (Welcome if self.bench.session is None else ProjectPage)(self.bench, self._starts)
+            self.layout().replaceWidget(old, self.page)
+            old.hide()
+            old.deleteLater()
+
+    def _show_summary(self, summary: "ImportSummary") -> None:
+        show_summary(self, summary)
+
+
+class ProjectPage(ProjectPanel):
+    """The open case above, and the whole project in tabs below."""
+
+    def __init__(self, bench: Workbench, starts: Starts) -> None:
+        super().__init__(bench)
+        self.header, self.step, self.card = Header(bench, starts), Step(bench), Card(bench)
+        self.tabs = QTabWidget()
+        self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.tabs.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        for name, kind in {"Cases": CasesTab, "Parts": PartsTab, "Model": ModelTab, "Results": ResultsTab}.items():
+            tab: QWidget = kind(bench)
+            tab.layout().setContentsMargins(0, 6, 0, 0)
+            self.tabs.addTab(tab, name)
+        upper = holder(column(self.step, self.card))
+        tip = "Give the tabs the whole height, or bring the tools back."
+        enlarge = icon_button("enlarge", "Enlarge", tip, lambda: upper.setHidden(enlarge.isChecked()))
+        enlarge.setCheckable(True)
+        self.tabs.setCornerWidget(enlarge)
+        self.setLayout(column(self.header, upper, self.tabs, grow=self.tabs))

@@ -1,28 +1,32 @@
 """Starting napari with the workbench."""
 
-import gc
 from pathlib import Path
 
 import napari
 from qtpy.QtGui import QGuiApplication
 
-from napari_asm.gui.workbench import Workbench
+from napari_asm.gui.docks.workbench.layer_panels import toggle_layer_panels
+from napari_asm.gui.viewer.fronts import workbench_of
+
+SMALLEST_WINDOW = 1100, 720
+"""Width and height at which the dock shows a useful length of the case list beside a large image."""
 
 
 def launch(project_path: Path | None) -> None:
     """Open a window, on the project if one is given, and return when it is closed."""
     viewer = open_window()
     if project_path is not None:
-        Workbench.of(viewer).open(project_path)
+        workbench_of(viewer).open(project_path)
     napari.run()
 
 
 def open_window() -> napari.Viewer:
-    """A window with the workbench, no larger than the screen."""
+    """A window with the workbench and without napari's layer panels, no larger than the screen."""
     viewer = napari.Viewer(title="napari-asm", show=False)
-    viewer.window.add_plugin_dock_widget("napari-asm", "Workbench")
-    gc.freeze()  # or each full collection would walk all of napari's objects, for a quarter of a second
+    _, dock = viewer.window.add_plugin_dock_widget("napari-asm", "Workbench")
     viewer.show()
+    toggle_layer_panels(dock)
     room, (*_, width, height) = QGuiApplication.primaryScreen().availableGeometry(), viewer.window.geometry()
-    viewer.window.resize(min(width, room.width()), min(max(height, 720), room.height()))
+    wanted = max(width, SMALLEST_WINDOW[0]), max(height, SMALLEST_WINDOW[1])
+    viewer.window.resize(min(wanted[0], room.width()), min(wanted[1], room.height()))
     return viewer

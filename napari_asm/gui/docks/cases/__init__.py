@@ -1,0 +1,1 @@
+"""The Cases tab: a list and a grid of thumbnails."""

@@ -1,0 +1,134 @@
+"""The cases as a list, with a stack's planes under their image."""
+
+from typing import Any
+
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, QPoint, QSize, Qt
+from qtpy.QtGui import QFont, QKeyEvent, QMouseEvent
+from qtpy.QtWidgets import QTableView
+
+from napari_asm.editing.project.case_list import CaseList, Row
+from napari_asm.gui.docks.cases.selection import handles, is_plain_click
+from napari_asm.gui.docks.kit.icons import icon
+from napari_asm.gui.docks.kit.tables import LEFT, RIGHT, Role, style_table
+from napari_asm.gui.docks.kit.theme import colour, state_colour
+from napari_asm.gui.docks.kit.widgets import tooltip
+from napari_asm.gui.docks.kit.wording import state_word
+
+NAME, STATUS = 0, 1
+ARROW = 22
+"""The pixels at the start of a stack's row in which a click folds it."""
+INDENT = "\N{EM SPACE}" * 2
+NAME_WIDTH, STATUS_WIDTH = 108, 72
+
+
+class CaseTable(QTableView):
+    """A `CaseList`. Qt asks only for the rows on screen, so its length costs nothing."""
+
+    def __init__(self, cases: CaseList) -> None:
+        super().__init__()
+        self.cases, self._model = cases, _CaseModel(cases)
+        self.setModel(self._model)
+        style_table(self)
+        self.setIconSize(QSize(12, 12))
+        self.horizontalHeader().setStretchLastSection(True)
+
+    def catch_up(self) -> None:
+        """Show the rows and cells as they are now."""
+        model = self._model
+        if self.cases.rows is not model.rows or list(self.cases.columns) != model.columns:
+            headings = model.columns
+            model.beginResetModel()
+            model.rows, model.columns = self.cases.rows, list(self.cases.columns)
+            model.endResetModel()
+            if headings != model.columns:
+                self._size_columns()
+        self.viewport().update()
+        self.horizontalHeader().viewport().update()
+
+    def case_ids(self, row: int) -> list[str]:
+        return list(self._model.rows[row].case_ids)
+
+    def row_of(self, case_id: str) -> int | None:
+        return self.cases.row_of(case_id)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if handles(event, across=False):
+            super().keyPressEvent(event)
+        else:
+            event.ignore()
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        if not self._fold_at(event.position().toPoint(), is_plain_click(event)):
+            super().mousePressEvent(event)
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        index = self.indexAt(event.position().toPoint())
+        if index.isValid() and self._model.rows[index.row()].is_group:
+            self.cases.toggle(self._model.rows[index.row()])
+
+    def _fold_at(self, place: QPoint, plain: bool) -> bool:
+        index = self.indexAt(place)
+        on_arrow = plain and index.column() == NAME and place.x() < self.visualRect(index).x() + ARROW
+        if folds := on_arrow and self._model.rows[index.row()].is_group:
+            self.cases.toggle(self._model.rows[index.row()])
+        return folds
+
+    def _size_columns(self) -> None:
+        metrics = self.horizontalHeader().fontMetrics()
+        labels = [row.label for row in self._model.rows[:50]]
+        longest = max(map(metrics.horizontalAdvance, labels), default=0) + 14 + ARROW * self._model.has_groups
+        self.setColumnWidth(NAME, min(max(longest, NAME_WIDTH - 30), NAME_WIDTH + 50))
+        self.setColumnWidth(STATUS, STATUS_WIDTH + 18 * self._model.has_groups)
+        for number, heading in enumerate(self._model.columns[2:], 2):
+            self.setColumnWidth(number, metrics.horizontalAdvance(f"{heading} ▾") + 12)
+
+
+class _CaseModel(QAbstractTableModel):
+    def __init__(self, cases: CaseList) -> None:
+        super().__init__()
+        self.cases = cases
+        self.rows: list[Row] = []
+        self.columns = ["Case"]
+
+    @property
+    def has_groups(self) -> bool:
+        return any(row.is_group for row in self.rows[:50])
+
+    def rowCount(self, parent: QModelIndex | None = None) -> int:
+        return len(self.rows)
+
+    def columnCount(self, parent: QModelIndex | None = None) -> int:
+        return len(self.columns)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        if orientation != Qt.Orientation.Horizontal:
+            return None
+        if role == Role.DisplayRole:
+            heading, descending = self.cases.sorting
+            return self.columns[section] + (" ▾" if descending else " ▴") * (heading == self.columns[section])
+        return self._alignment(section) if role == Role.TextAlignmentRole else None
+
+    def data(self, index: QModelIndex, role: int = Role.DisplayRole) -> Any:
+        row, number = self.rows[index.row()], index.column()
+        if role == Role.DisplayRole:
+            text = self.cases.cell(row, number)
+            if number == STATUS:
+                return state_word("review" if text == "proposed" and self.cases.needs_review(row) else text)
+            return INDENT * row.depth * (number == NAME) + text
+        if role == Role.ForegroundRole and number == STATUS:
+            return state_colour(self._state(row))
+        if role == Role.DecorationRole and number == NAME and row.is_group:
+            return icon("down" if self.cases.is_open(row) else "next", colour("icon").name())
+        if role == Role.FontRole and number == NAME and row.is_group:
+            font = QFont()
+            font.setBold(True)
+            return font
+        if role == Role.ToolTipRole:
+            return tooltip(self.cases.tip(row))
+        return self._alignment(number) if role == Role.TextAlignmentRole else None
+
+    def _state(self, row: Row) -> str:
+        return "review" if self.cases.needs_review(row) else self.cases.status(row)
+
+    def _alignment(self, number: int) -> Qt.AlignmentFlag:
+        return LEFT if number in (NAME, STATUS) or self.columns[number] == "Note" else RIGHT

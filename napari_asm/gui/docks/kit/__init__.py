@@ -1,0 +1,1 @@
+"""The parts that the docks are built from: theme, icons, small widgets, forms, tables and plots."""

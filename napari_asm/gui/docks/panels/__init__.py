@@ -1,0 +1,1 @@
+"""The panels that the Workbench and the Segment dock share."""

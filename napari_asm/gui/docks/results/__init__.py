@@ -1,0 +1,1 @@
+"""The Results tab: accuracy, shapes, readers and curves as tables and plots."""

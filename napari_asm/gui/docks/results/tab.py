@@ -1,0 +1,132 @@
+"""The Results tab. A case's row in a table, or its point in a plot, opens the case."""
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from magicgui.widgets import CheckBox
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QStackedLayout
+
+from napari_asm.editing.project.results import SCHEMES
+from napari_asm.editing.workbench import Workbench
+from napari_asm.gui.docks.kit.forms import ask_folder, choice_field, open_outside
+from napari_asm.gui.docks.kit.panel import ProjectPanel
+from napari_asm.gui.docks.kit.tables import Table, TableView
+from napari_asm.gui.docks.kit.widgets import Text, button, choice, column, icon_button, label, offer, row, set_role
+from napari_asm.gui.docks.results.views import View, views_of
+from napari_asm.gui.docks.workbench.header import reader_title
+
+if TYPE_CHECKING:
+    from napari_asm.gui.docks.kit.plots import Plot
+
+NOTHING_YET = (
+    "Accuracy: how well the model outlines cases that it has not seen.\n\n"
+    "Shapes: how the shapes vary, and whether groups differ.\n\n"
+    "Readers: how well two readers agree."
+)
+OUT_OF_DATE = "Cases have changed since this was computed."
+
+
+class ResultsTab(ProjectPanel):
+    """Three ways to compute something, and one place that shows the table or plot chosen from all there are."""
+
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__(bench)
+        self.compare = button("Readers…", "Agreement between two readers.", self._ask_readers, "small")
+        accuracy = button("Accuracy…", "Test the model on cases that it has not seen.", self._ask_evaluation, "small")
+        shapes = button("Shapes…", "Modes of variation, and tests between groups.", self._ask_analysis, "small")
+        self.chooser = choice("What to show", lambda _: self.refresh())
+        self.detail = choice("Of which", lambda _: self.refresh())
+        self.save = icon_button("export", "Save these results", "With all their tables and figures.", self._save)
+        self.table, self.caption = TableView(self._open), Text("quiet", lines=2)
+        self.plot: Plot | None = None
+        self.nothing = label(NOTHING_YET, "quiet", wrap=True)
+        self.nothing.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.pages = QStackedLayout()
+        self.pages.addWidget(self.nothing)
+        self.pages.addWidget(self.table)
+        self._drawn: tuple[object, ...] = ()
+        self._listed: list[object] = []
+        choosers = row(self.chooser, self.detail, self.save, gap=4, grow=self.chooser)
+        self.detail.setMinimumContentsLength(12)
+        actions = row(accuracy, shapes, self.compare, gap=4)
+        self.setLayout(column(actions, choosers, self.pages, self.caption, gap=4, grow=self.pages))
+
+    def refresh(self) -> None:
+        views = views_of(self.session)
+        offer(self.chooser, dict.fromkeys(views))
+        for title, view in reversed(views.items()):
+            if view.result and not any(view.source is source for source in self._listed):
+                self.chooser.setCurrentText(title)  # a result that has just come is shown at once
+        self._listed = [view.source for view in views.values()]
+        self.compare.setEnabled(len(self.session.readers.names) > 1)
+        self.chooser.setVisible(bool(views))
+        self._show(views.get(self.chooser.currentText()))
+
+    def _show(self, view: View | None) -> None:
+        offer(self.detail, {text: text for text in (view.details if view else ())})
+        self.detail.setVisible(self.detail.count() > 0)
+        self.save.setVisible(bool(view and view.result))
+        stale = bool(view and view.result and self.session.results.is_stale(view.result))
+        set_role(self.caption, "error" if stale else "quiet")
+        self.caption.say(OUT_OF_DATE if stale else view.caption if view else "")
+        if view is None:
+            self.pages.setCurrentWidget(self.nothing)
+            return
+        wanted = self.chooser.currentText(), self.detail.currentText(), id(view.source)
+        if wanted != self._drawn[:3]:
+            self._drawn = *wanted, view.source
+            self._draw(view.make(*[self.detail.currentText()] * bool(view.details)))
+
+    def _draw(self, content: Any) -> None:
+        if isinstance(content, Table):
+            self.table.show_table(content)
+            self.pages.setCurrentWidget(self.table)
+            return
+        if self.plot is None:
+            from napari_asm.gui.docks.kit.plots import Plot
+
+            self.plot = Plot(self._picked)
+            self.pages.addWidget(self.plot)
+        self.plot.show_figure(content)
+        self.pages.setCurrentWidget(self.plot)
+
+    def _picked(self, event: Any) -> None:
+        from napari_asm.workflows.figures import picked_case
+
+        if case_id := picked_case(event):
+            self._open(case_id)
+
+    def _open(self, case_id: str) -> None:
+        self.front.act(lambda session: session.open(case_id))
+
+    def _save(self) -> None:
+        results, result = self.session.results, views_of(self.session)[self.chooser.currentText()].result
+        if result == "evaluation":
+            open_outside(results.evaluation.report)
+        elif folder := ask_folder(self, "Save the results in"):
+            self.front.jobs.attempt(partial(getattr(results, f"save_{result}"), folder))
+
+    def _ask_evaluation(self) -> None:
+        fields = [
+            choice_field("scheme", "Test by", {scheme: scheme for scheme in SCHEMES}),
+            CheckBox(name="learning_curve", text="Find out whether more examples would help"),
+            CheckBox(name="compare", text="Compare with the published methods", enabled=not self.session.case.volume),
+            CheckBox(name="unchanged_proposals", text="Count proposals that were accepted unchanged"),
+        ]
+        about = "Each accepted case is outlined by a model trained without it, or any other case of its subject."
+        self.ask("Accuracy", "Evaluate", fields, self.session.results.evaluate, about=about)
+
+    def _ask_analysis(self) -> None:
+        groups = {name: name for name in self.session.results.groups}
+        group = choice_field("group", "Compare by", {"Nothing": None} | groups, value=groups.get("group"))
+        unaccepted = CheckBox(name="unaccepted", text="Include outlines that are not accepted")
+        about = "Groups are the columns of a table of cases, which the Project menu imports."
+        self.ask("Shapes", "Analyse", [group, unaccepted], self.session.results.analyse, about=about)
+
+    def _ask_readers(self) -> None:
+        names = self.session.readers.names
+        readers = {reader_title(name): name for name in names}
+        fields = choice_field("first", "Compare", readers), choice_field("second", "With", readers, value=names[1])
+        about = "On the cases that both have accepted."
+        self.ask("Readers", "Compare", fields, self.session.results.compare_readers, about=about)

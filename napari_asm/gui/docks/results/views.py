@@ -1,0 +1,158 @@
+"""The tables and plots that can be shown of a project's results. The workflows are imported only once they have run."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from napari_asm.editing.project.session import Session
+from napari_asm.gui.docks.kit.tables import Table, cell_text
+from napari_asm.gui.docks.kit.wording import column_title, method_title
+
+Views = Iterator[tuple[str, "View"]]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One way to look at `source`, which is the `result` of that name if it is one of the session's results.
+
+    `make` gives a `Table`, or a function that draws into `figure`. It takes one of the `details` if there are any.
+    """
+
+    source: object
+    make: Callable[..., object]
+    caption: str = ""
+    result: str = ""
+    details: Sequence[str] = ()
+
+
+def views_of(session: Session) -> dict[str, View]:
+    """All that there is to show, by title. Each result's main view comes first."""
+    results, model, curve = session.results, session.model, session.stack.curve
+    views: dict[str, View] = {}
+    if curve is not None:
+        views["This series over time"] = View(curve, partial(_curve, curve), "A click on a point opens its frame.")
+    for found, listed in ((results.evaluation, _accuracy), (results.analysis, _shapes), (results.agreement, _readers)):
+        views.update(listed(found) if found is not None else ())
+    if model is not None and any(hasattr(stage, "learned") for stage in model.stages):
+        names = model.template.landmark_names
+        views["Model: a landmark"] = View(
+            model, partial(_appearance, model), "What the model expects there.", "", names
+        )
+    return views
+
+
+def _accuracy(evaluation: Any) -> Views:
+    from napari_asm.workflows.evaluate.scores import title
+
+    view = partial(View, evaluation, result="evaluation")
+    several, measures = len(evaluation.methods) > 1, evaluation.headline
+
+    def summary() -> Table:
+        rows = [
+            [title(row["measure"]), row["mean"], row["sd"], row["part"], method_title(row["method"])]
+            for row in evaluation.summary_rows()
+            if row["measure"] in measures and row["kind"] == "method"
+        ]
+        for series in evaluation.methods:
+            for name, count in series.objects.items():
+                rows.append(["F1" if name == "f1" else f"objects {name}", count, None, "", method_title(series.label)])
+        return Table(["Measure", "Mean", "SD", "Part", *["Method"] * several], rows)
+
+    def cases() -> Table:
+        rows = [[r["case"], *map(r.get, measures), method_title(r["method"])] for r in evaluation.case_rows()]
+        return Table(["Case", *map(title, measures), *["Method"] * several], rows)
+
+    def objects() -> Table:
+        rows = [[r["case"], r["found"], r["missed"], r["false"], r["method"]] for r in evaluation.object_rows()]
+        return Table(["Case", "Found", "Missed", "False", *["Method"] * several], rows)
+
+    def learning() -> Table:
+        rows = [[round(row["n_train"]), row["mean"], row["sd"]] for row in evaluation.curve_rows()]
+        return Table(["Examples", title(evaluation.measure), "SD"], rows)
+
+    yield "Accuracy: summary", view(summary, " ".join([f"{evaluation.scheme}.", *evaluation.notes]))
+    yield "Accuracy: worst cases first", view(cases, "A click on a row opens its case.")
+    if evaluation.methods[0].counts:
+        yield "Accuracy: objects found", view(objects, "A click on a row opens its image.")
+    if evaluation.curve:
+        yield "Accuracy: more examples?", view(learning, evaluation.advice())
+
+
+def _shapes(analysis: Any) -> Views:
+    from napari_asm.workflows.figures import FIGURES
+
+    view = partial(View, analysis, result="analysis")
+
+    def tests() -> Table:
+        rows = [[test.term.replace("_", " "), 100 * test.r2, test.f, test.p] for test in analysis.tests]
+        return Table(["Shape by", "Variance (%)", "F", "p"], rows)
+
+    def suspects() -> Table:
+        return Table(["Case", "Looks mislabelled"], [[suspect.case, suspect.reason] for suspect in analysis.suspects])
+
+    opening = analysis.summary().partition("\n")[0]
+    for name, draw in FIGURES.items():
+        yield f"Shapes: {name.lower()}", view(lambda draw=draw: partial(draw, analysis), opening)
+    yield "Shapes: tests", view(tests, " ".join(["Procrustes ANOVA, by permutation.", *analysis.notes]))
+    if analysis.suspects:
+        yield "Shapes: cases to check", view(suspects, "A click on a row opens its case.")
+
+
+def _readers(agreement: Any) -> Views:
+    from napari_asm.workflows.evaluate.scores import headline, title
+    from napari_asm.workflows.figures import bland_altman_figure
+
+    view = partial(View, agreement, result="agreement")
+    measures = headline(agreement.template, [agreement.outlines])
+    readings = {column_title(name): pair for name, pair in agreement.readings.items()}
+
+    def span(low: float, high: float) -> str:
+        return f"{cell_text(low)} to {cell_text(high)}" if cell_text(low) else ""
+
+    def measurements() -> Table:
+        rows = [
+            [name, r["icc"], span(r["icc_low"], r["icc_high"]), r["bias"], span(r["lower_limit"], r["upper_limit"])]
+            for name, r in zip(readings, agreement.measurement_rows(), strict=True)
+        ]
+        return Table(["Measurement", "ICC", "95 % interval", "Bias", "Limits of agreement"], rows)
+
+    def outlines() -> Table:
+        rows = [[title(row["measure"]), row["mean"], row["sd"], row["part"]] for row in agreement.outline_rows()]
+        return Table(["Measure", "Mean", "SD", "Part"], rows)
+
+    def cases() -> Table:
+        values = zip(agreement.cases, *map(agreement.outlines.values, measures), strict=True)
+        return Table(["Case", *map(title, measures)], [[case.id, *own] for case, *own in values])
+
+    def plot(name: str) -> object:
+        return partial(bland_altman_figure, *readings[name], name)
+
+    caption = " ".join([f"{len(agreement.cases)} cases that both have accepted.", *agreement.notes])
+    yield "Readers: measurements", view(measurements, caption)
+    yield "Readers: Bland-Altman", view(plot, caption, details=list(readings))
+    yield "Readers: outlines", view(outlines, caption)
+    yield "Readers: cases", view(cases, "A click on a row opens its case.")
+
+
+def _appearance(model: Any, landmark: str) -> object:
+    from napari_asm.workflows.figures import appearance_figure
+
+    return partial(appearance_figure, model, landmark)
+
+
+def _curve(curve: Any) -> object:
+    def pick(line: Any, click: Any) -> tuple[bool, dict[str, object]]:
+        hit, found = line.contains(click)
+        return hit, {"case": curve.case_ids[found["ind"][0]]} if hit else {}
+
+    def draw(figure: Any) -> None:
+        figure.set_layout_engine("constrained")
+        axes = figure.subplots()
+        lines = [axes.plot(curve.x, values, "o-", markersize=4, picker=pick)[0] for values in curve.series.values()]
+        axes.set(xlabel=curve.x_label, ylabel=curve.y_label)
+        legend = axes.legend(lines, ["x"] * len(lines), frameon=False)
+        for text, name in zip(legend.get_texts(), curve.series, strict=True):
+            text.set(text=name, parse_math=False)
+
+    return draw

@@ -1,0 +1,1 @@
+"""The Workbench dock's own pages, menus and forms."""
