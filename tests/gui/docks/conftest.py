@@ -1,6 +1,7 @@
 """One real window for each module. These tests need a display: run them under `xvfb-run`."""
 
 import pytest
+from napari.settings import get_settings
 from qtpy.QtWidgets import QDialog, QFileDialog
 
 from napari_asm.gui.plugin.launch import open_window
@@ -8,10 +9,14 @@ from tests.support.window import Window
 
 
 @pytest.fixture(scope="module")
-def viewer(qapp):
-    viewer = open_window()
-    yield viewer
-    viewer.close()
+def viewer(qapp, tmp_path_factory):
+    """The launched window, which touches neither the developer's recent projects nor their napari settings."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("settings")))
+        patch.setattr(get_settings(), "_config_path", None)
+        viewer = open_window()
+        yield viewer
+        viewer.close()
 
 
 @pytest.fixture

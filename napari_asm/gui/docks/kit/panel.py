@@ -6,7 +6,6 @@ from typing import Any
 
 from magicgui.widgets import Widget
 from napari.settings import get_settings
-from napari.utils.interactions import Shortcut
 from psygnal import SignalInstance
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QKeyEvent, QKeySequence, QShowEvent
@@ -125,4 +124,6 @@ class Dock(Panel):
 
 
 def _key_name(key: str) -> str:
-    return QKeySequence(Shortcut(key).qt).toString(QKeySequence.SequenceFormat.NativeText) or key
+    """A key in napari's spelling as this system writes it."""
+    spelt = key.replace("Control", "Ctrl").replace("Page", "Page ").replace("-", "+")
+    return QKeySequence(spelt).toString(QKeySequence.SequenceFormat.NativeText)
