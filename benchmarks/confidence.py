@@ -95,15 +95,21 @@ def fit_confidence(rows: Sequence[Row], border: bool) -> Array:
     groups = np.unique(keys, return_inverse=True)[1]
     weights = 1 / np.sqrt(np.bincount(groups)[groups] + 5)
     weights *= np.where(labels > 0.5, 1, weights[labels > 0.5].sum() / weights[labels <= 0.5].sum())
+    used, slopes = len(SIGNS) - (0 if border else BORDER_SIGNS), np.zeros(len(SIGNS))
+    slopes[:used] = logistic_regression(signs[:, :used], labels, weights, DIRECTIONS[:used])
+    return slopes
+
+
+def logistic_regression(signs: Array, labels: Array, weights: Array, directions: Sequence[int]) -> Array:
+    """The slopes for weighted rows with soft labels, each of the sign that `directions` gives it, if it gives one."""
 
     def loss(slopes: Array) -> tuple[float, Array]:
         odds, ridge = signs @ slopes, 0.01 * np.append(0, slopes[1:])
         value = weights @ (np.logaddexp(0, odds) - labels * odds) + 0.5 * ridge @ slopes
         return value, signs.T @ (weights * (expit(odds) - labels)) + ridge
 
-    bounds = [(0 if way > 0 else None, 0 if way < 0 else None) for way in DIRECTIONS]
-    bounds[-BORDER_SIGNS:] = bounds[-BORDER_SIGNS:] if border else [(0, 0)] * BORDER_SIGNS
-    return minimize(loss, np.zeros(len(SIGNS)), jac=True, bounds=bounds).x
+    bounds = [(0 if way > 0 else None, 0 if way < 0 else None) for way in directions]
+    return minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds).x
 
 
 def fit_errors(rows: Sequence[Row], border: bool) -> Array:
