@@ -13,7 +13,8 @@ from napari_asm.core.errors import InputError
 from napari_asm.core.imaging.direction import reorientation
 from napari_asm.core.imaging.prepared_image import PreparedImage, as_pixel_size, transform
 from napari_asm.core.search.channels import mixes_to_try
-from napari_asm.core.search.loop import best_trace, last_state, run_stages
+from napari_asm.core.search.format1 import format1_trace
+from napari_asm.core.search.loop import Trace, best_trace, last_state, run_stages
 from napari_asm.core.search.objects import distinct_objects
 from napari_asm.core.search.stage import Box, Finder, Fit, HasPrior, Stage, Start, State, Step
 from napari_asm.core.search.start import place_start
@@ -195,7 +196,7 @@ class Model:
         """
         states = self._begin(self.prepare(image, pixel_size, direction), start)
         state = states[0]
-        for level, iteration, state in best_trace(self.stages, states):
+        for level, iteration, state in self._trace(states):
             matrix = state.image.to_input
             shape = transform(matrix, state.shape)
             targets, lines = (None if p is None else transform(matrix, p) for p in (state.targets, state.lines))
@@ -271,9 +272,12 @@ class Model:
         views = [image.mixed(mix) for mix in mixes_to_try(self.channels, image)] if self.ndim == 2 else [image]
         return [State(self.template, self.shape_model, view, view, shape, start, box=box) for view in views]
 
+    def _trace(self, states: Sequence[State]) -> Trace:
+        return (best_trace if self.reorients else format1_trace)(self.stages, states)
+
     def _finish(self, states: Sequence[State], pixel_size: PixelSize | None) -> Fit:
         with serial_blas:
-            return _result(self, last_state(best_trace(self.stages, states), states[0]), pixel_size)
+            return _result(self, last_state(self._trace(states), states[0]), pixel_size)
 
 
 def _result(model: Model, state: State, pixel_size: PixelSize | None) -> Fit:
