@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from napari_asm.workflows.parallel.worker_process import one_thread_each
+import cv2
 
 import napari_asm as asm
 from benchmarks.commands import PROGRAM, copies, cost
@@ -18,13 +18,14 @@ from napari_asm.workflows.samples import Sample, write_sample_project
 
 
 def throughput(model: asm.Model, test: Split, images: list[Path], folder: Path) -> None:
-    with one_thread_each():
-        began = time.perf_counter()
-        for image in test.images:
-            model.fit(image)
+    cv2.setNumThreads(1)
+    began = time.perf_counter()
+    for image in test.images:
+        model.fit(image)
     fit = (time.perf_counter() - began) / len(test.images)
+    cv2.setNumThreads(-1)
     print(f"| One fit on one core | {1000 * fit:.1f} ms |")
-    for n in (400, 1000):
+    for n in (20, 400, 1000):
         line = [*PROGRAM, "segment", folder / "m.asm", copies(images, folder / str(n), n), "-o"]
         two = cost([*line, folder / f"two{n}"], cores=2).seconds
         print(f"| `segment`, {n:,} images, two cores | {two:.1f} s; the fits alone would take {n * fit / 2:.1f} s |")

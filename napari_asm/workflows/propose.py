@@ -256,7 +256,3 @@ def _with_ends(project: Project, outcomes: Sequence[_Outcome]) -> Iterator[_Outc
             yield case, annotation, is_new
         elif not is_new:
             yield case, absence(BEYOND_THE_ENDS, annotation.confidence), False
-
-
-def is_open_to_proposals(case: Case) -> bool:
-    return case.replaceable

@@ -1,6 +1,6 @@
 """Pairing two readers' outlines of the same cases."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from napari_asm.core.arrays import Array
@@ -58,7 +58,7 @@ def not_compared(names: Sequence[str], cause: str) -> str:
     return f"Not compared, as {cause}: {', '.join(names[:MOST_NAMED])}{more}."
 
 
-def _cause(case: Case, statuses: dict[str, str], finished: Sequence[bool]) -> str | None:
+def _cause(case: Case, statuses: Mapping[str, str], finished: Sequence[bool]) -> str | None:
     if "excluded" in (case.status, *statuses.values()):
         return "they are excluded"
     for (name, status), is_finished in zip(statuses.items(), finished, strict=True):

@@ -61,7 +61,7 @@ class TrialRunner:
 
     data: TrainingSet
     cases: Sequence[CaseInfo]
-    unscored: Mapping[object, Sequence[Array]]
+    unscored: Mapping[tuple[object, ...], Sequence[Array]]
     find_all: bool
     _kept: dict[str, PreparedImage] = field(default_factory=dict)
 
@@ -72,11 +72,11 @@ class TrialRunner:
     def __call__(self, trial: Trial, progress: Progress) -> Tested:
         """Train, and test plane by plane."""
         title = f"{trial.variant.label}, fold {trial.fold + 1}"
-        pools = (
-            [self._keeping(one) for one in own if one.name not in trial.hidden]
-            for own in (self.data.unlabelled, self.data.absent)
+        unlabelled, absent = (
+            [self._keeping(one) for one in pool if one.name not in trial.hidden]
+            for pool in (self.data.unlabelled, self.data.absent)
         )
-        data = TrainingSet(self.data.template, [self._examples[index] for index in trial.train], *pools)
+        data = TrainingSet(self.data.template, [self._examples[index] for index in trial.train], unlabelled, absent)
         training = portion(lambda message, fraction: progress(f"{title}: {message}", fraction), 0, 0.9)
         model = train_model(data, trial.variant.method, trial.variant.settings, training)
         planes: dict[object, list[int]] = {}

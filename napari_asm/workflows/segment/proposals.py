@@ -43,8 +43,11 @@ def cases_by_image(review: Project) -> dict[str, list[Case]]:
     return images
 
 
-def hand_over(review: Project, template: Template, results: Iterable[ImageResult]) -> Given:
-    """Give the review what the batch has changed since last time. A plane that a person worked on keeps its cases."""
+def hand_over(review: Project, template: Template, results: Iterable[ImageResult]) -> tuple[Given, dict[str, str]]:
+    """Give the review what the batch has changed since last time. A plane that a person worked on keeps its cases.
+
+    Also returns, for each image that is left as it was because a person worked on other pixels, one such case.
+    """
     given = read_json(review.path / GIVEN, Given) or Given()
     before, known = plain(given), cases_by_image(review)
     if given.template != (new_template := digest(plain(template))):
@@ -59,12 +62,7 @@ def hand_over(review: Project, template: Template, results: Iterable[ImageResult
     given.template = new_template
     if plain(given) != before:
         write_atomic(review.path / GIVEN, json.dumps(plain(given)))
-    if changes.conflicts:
-        cause = "was outlined on another image, or on other planes, than these results have"
-        raise InputError(
-            f"{review.path}: its case {changes.conflicts[0]!r} {cause}; remove it, or move the review away"
-        )
-    return given
+    return given, changes.conflicts
 
 
 def _adopt_template(review: Project, template: Template) -> None:
@@ -85,7 +83,7 @@ class _Changes:
 
     def __init__(self, review: Project, template: Template, given: Given) -> None:
         self.review, self.given, self.template = review, given, template
-        self.conflicts: list[str] = []
+        self.conflicts: dict[str, str] = {}
         self._added: list[Case] = []
         self._described: list[CaseInfo] = []
         self._removed: list[str] = []
@@ -103,7 +101,7 @@ class _Changes:
         cases = [self.review.case(case.id) for case in known]
         worked = {_place(case) for case in cases if not case.replaceable or len(case.annotations) > 1 or case.note}
         if new and (lost := [case.id for case in cases if _place(case) in worked - set(on_plane)]):
-            self.conflicts += lost
+            self.conflicts[result.name] = lost[0]
             return
         changed = [name for group, a, b in zip(FACTS, facts, old_facts, strict=True) if a != b for name in group]
         refitted = fits != self.given.fits.get(result.name)

@@ -66,10 +66,9 @@ def review_project(results: PathLike) -> Project:
             _keep_corrections(folder, index)
             create_project(path)
         if index is not None:
-            template, index = _exchange(folder, index)
+            _exchange(folder, index)
             with suppress(InputError):  # a table that the user has changed or has open stays as it is
-                if not index.settled:
-                    write_tables(folder, index, template)
+                _write_tables(folder)
     return open_project(path)
 
 
@@ -92,15 +91,23 @@ def update_results(project: Project) -> None:
 
 def settle(folder: BatchFolder, index: Index, on_result: Callable[[ImageResult], object] = id) -> None:
     """Bring a claimed folder's review, if it has one, and its tables up to date."""
-    template = index.template
     try:
         if is_project(_review_path(folder)):
-            template, index = _exchange(folder, index)
+            _exchange(folder, index)
         else:
             _keep_corrections(folder, index)
     finally:
-        if not index.settled:
-            write_tables(folder, index, template, on_result)
+        _write_tables(folder, on_result)
+
+
+def _write_tables(folder: BatchFolder, on_result: Callable[[ImageResult], object] = id) -> None:
+    """Write them if they are out of date, under the review's names for the parts."""
+    index = read_index(folder)
+    if index and not index.settled:
+        template = index.template
+        with suppress(InputError):
+            template = open_project(folder.path / REVIEW).template or template
+        write_tables(folder, index, template, on_result)
 
 
 def _is_review(project: Project) -> bool:
@@ -113,10 +120,10 @@ def _review_path(folder: BatchFolder) -> Path:
     return folder.path / REVIEW
 
 
-def _exchange(folder: BatchFolder, index: Index) -> tuple[Template, Index]:
-    """Hand new fits to the review, and rewrite each image whose cases differ there. Returns the review's template."""
+def _exchange(folder: BatchFolder, index: Index) -> None:
+    """Hand new fits to the review, and rewrite each image whose cases differ there."""
     review = open_project(_review_path(folder))
-    given = hand_over(review, index.template, read_results(folder, index))
+    given, conflicts = hand_over(review, index.template, read_results(folder, index))
     template, images = review.template or index.template, cases_by_image(review)
     revisions = {name: summary.revision for name, summary in review.summaries().items()}
     edited = digest(plain(template)) if plain(template) != plain(index.template) else ""
@@ -125,7 +132,7 @@ def _exchange(folder: BatchFolder, index: Index) -> tuple[Template, Index]:
         state = edited, [(_facts(case), revisions.get(case.id)) for case in cases]
         as_given = "", [(_facts(fit.info), given.revisions.get(fit.info.id, "")) for fit in result.fits]
         stamp = "" if state == as_given else digest(state)
-        if result.fits and stamp != result.stamp:
+        if result.fits and stamp != result.stamp and result.name not in conflicts:
             if index.settled:
                 write_index(folder, index := replace(index, settled=False))
             unchanged = {case.id for case in cases if given.revisions.get(case.id, "") == revisions.get(case.id)}
@@ -134,7 +141,10 @@ def _exchange(folder: BatchFolder, index: Index) -> tuple[Template, Index]:
             places = cases[0].image.places(review.path) if cases else []
             path = places[0] if places else Path(result.path)
             _rewrite(folder, template, replace(result, corrected=own if stamp else None, stamp=stamp), path)
-    return template, index
+    if conflicts:
+        case_id = next(iter(conflicts.values()))
+        cause = f"its case {case_id!r} was outlined on another image, or other planes, than these results have"
+        raise InputError(f"{review.path}: {cause}; open this project and remove the case, or move the project away")
 
 
 def _keep_corrections(folder: BatchFolder, index: Index) -> None:
@@ -160,8 +170,10 @@ def _result(template: Template, case: Case, fit: CaseResult | None) -> CaseResul
         return replace(fit, info=case.info, landmarks=landmarks, errors=fit.errors if same else [])
     result = CaseResult(case.info, "review", annotation.confidence, landmarks=landmarks, origin=annotation.origin)
     if case.replaceable and case.annotation:
-        status = "ok" if (annotation.confidence or 0) >= REVIEW_BELOW else "review"
-        return replace(result, status=status if annotation.outlines else "absent", reasons=annotation.reasons)
+        result = replace(result, reasons=annotation.reasons)
+        if not annotation.outlines:
+            return replace(result, status="absent")
+        return replace(result, status="ok") if (annotation.confidence or 0) >= REVIEW_BELOW else result
     if case.status in ("absent", "excluded"):
         return replace(result, status=case.status, reviewed=case.status)
     if case.status == "accepted" and landmarks:
@@ -175,8 +187,9 @@ def _rewrite(folder: BatchFolder, template: Template, result: ImageResult, path:
     """Write an image's files from its current outlines. If that fails, its rows are current and say so."""
 
     def with_pixels(image: ImageFile | None) -> ImageResult:
-        cases = [described(template, case, image and image.pixels[case.info.plane]) for case in result.cases]
-        return replace(result, cause="", **{"fits" if result.corrected is None else "corrected": cases})
+        cases = [described(template, one, image.pixels[one.info.plane] if image else None) for one in result.cases]
+        current = replace(result, fits=cases) if result.corrected is None else replace(result, corrected=cases)
+        return replace(current, cause="")
 
     try:
         if fingerprint(path) != result.fingerprint:

@@ -138,7 +138,7 @@ def segment(
     size, digest = as_pixel_size(pixel_size, model.ndim), hashlib.sha256(model_bytes(model)).hexdigest()[:12]
     find_all = wants_all(model.several, objects)
     task = SegmentTask(model, digest, folder, per_image, find_all, size, canonical_unit(unit) or unit)
-    before, notes = read_index(folder), []
+    before, notes = read_index(folder), list[str]()
     given = [images] if isinstance(images, str | os.PathLike) else list(images)
     items = find_items(given, folder, before.images if before else {})
     if cases is not None:

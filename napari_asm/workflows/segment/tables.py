@@ -57,7 +57,7 @@ def write_tables(
         columns |= dict.fromkeys(["cause", "image", "reasons", *(name for _, row in rows for name in row)])
         if len(models) < 2:
             columns.pop("model", None)
-        write_table(staged / RESULTS, (others | first for first, others in rows), list(columns))
+        write_table(staged / RESULTS, ({**others, **first} for first, others in rows), list(columns))
         if least:
             title = f"The {len(least)} least confident of {len(rows)} cases"
             (staged / SHEET).write_bytes(sheet(title, [_tile(case) for case in least]))
