@@ -1,10 +1,10 @@
 """Where along a stack an organ begins and ends, from how confident its planes' fits are."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 
 import numpy as np
 
+from napari_asm.core.grouping import grouped
 from napari_asm.core.search.stage import REVIEW_BELOW
 
 Plane = tuple[int, ...]
@@ -21,9 +21,7 @@ def beyond_the_ends(confidences: Mapping[Plane, float], axes: str) -> set[Plane]
     negative for their word that there is none.
     """
     axis = axes.find("Z") if "Z" in axes else axes.rfind("Q")
-    lines = defaultdict(list)
-    for plane in sorted(confidences) if axis >= 0 else ():
-        lines[plane[:axis] + plane[axis + 1 :]].append(plane)
+    lines = grouped((plane[:axis] + plane[axis + 1 :], plane) for plane in sorted(confidences) if axis >= 0)
     absent = set()
     for planes in lines.values():
         own = np.array([confidences[plane] for plane in planes])

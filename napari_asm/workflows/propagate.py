@@ -143,7 +143,3 @@ def _neighbours(plane: Plane) -> Iterator[Plane]:
     for axis, index in enumerate(plane):
         for step in (1, -1):
             yield (*plane[:axis], index + step, *plane[axis + 1 :])
-
-
-def carry(project: Project, model: Model, source: Case, shape: Array, reach: float, progress: Progress) -> list[str]:
-    return propagate(project, model, source.id, reach=None if reach > 1 else 1, progress=progress).proposed

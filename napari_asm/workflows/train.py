@@ -1,7 +1,6 @@
 """Training from a project or from arrays."""
 
 import os
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from napari_asm.core.arrays import Array, PixelSize, as_points, present
 from napari_asm.core.errors import InputError
+from napari_asm.core.grouping import grouped
 from napari_asm.core.imaging.prepared_image import as_pixel_size
 from napari_asm.core.methods import DEFAULT_METHOD, train_model
 from napari_asm.core.progress import Progress, silent
@@ -155,10 +155,7 @@ def project_training_set(
 
 def by_plane(cases: Iterable[Case]) -> dict[tuple[object, ...], list[Case]]:
     """The cases by the plane or volume that they are on, in order."""
-    planes = defaultdict(list)
-    for case in cases:
-        planes[case.place].append(case)
-    return planes
+    return grouped((case.place, case) for case in cases)
 
 
 def finished_shape(template: Template, annotation: Annotation | None) -> Array | None:

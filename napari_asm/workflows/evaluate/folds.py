@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from napari_asm.core.arrays import Array, present
+from napari_asm.core.grouping import grouped
 from napari_asm.core.imaging.prepared_image import PreparedImage, transform
 from napari_asm.core.methods import METHODS, train_model
 from napari_asm.core.progress import Progress, portion
@@ -79,9 +80,7 @@ class TrialRunner:
         data = TrainingSet(self.data.template, [self._examples[index] for index in trial.train], unlabelled, absent)
         training = portion(lambda message, fraction: progress(f"{title}: {message}", fraction), 0, 0.9)
         model = train_model(data, trial.variant.method, trial.variant.settings, training)
-        planes: dict[object, list[int]] = {}
-        for index in trial.test.tolist():
-            planes.setdefault(self.cases[index].place, []).append(index)
+        planes = grouped((self.cases[index].place, index) for index in trial.test.tolist())
         tested, n_threads = Tested(), 1 if model.ndim == 3 else None
         with serial_blas:
             for own in map_threads(partial(self._test, model, trial.fold), planes.values(), n_threads):

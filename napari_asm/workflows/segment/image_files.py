@@ -1,24 +1,20 @@
 """The files that a batch writes for one image: landmarks, masks, meshes and further formats."""
 
 import base64
-from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import combinations
 
 import numpy as np
 
 from napari_asm.core.arrays import Array
-from napari_asm.core.shapes.labels import label_image
 from napari_asm.core.shapes.measurements import measure
 from napari_asm.core.shapes.template import Template
 from napari_asm.io.annotations import get_format
+from napari_asm.io.annotations.formats.mask import write_instances, write_parts
 from napari_asm.io.annotations.records import Outlined, OutlinedImage
 from napari_asm.io.batch_folder import BatchFolder, Staging
 from napari_asm.io.files import safe_name
 from napari_asm.io.images.info import ImageInfo
-from napari_asm.io.images.write_labels import write_labels
-from napari_asm.io.names import output_path
 from napari_asm.workflows.segment.records import (
     INSTANCES,
     LANDMARKS,
@@ -42,11 +38,7 @@ def described(template: Template, result: CaseResult, pixels: Array | None) -> C
 
 def outlined_image(result: ImageResult, info: ImageInfo) -> OutlinedImage:
     """The image's current outlines, as the formats' writers take them."""
-    cases = [
-        Outlined(c.info.id, c.shape, c.info.plane, c.info.pixel_size, c.info.unit, c.info.subject, c.info.attributes)
-        for c in result.cases
-        if c.landmarks
-    ]
+    cases = [Outlined(one.info, one.shape, one.origin, one.confidence) for one in result.cases if one.landmarks]
     return OutlinedImage(result.name, info, cases)
 
 
@@ -59,43 +51,25 @@ def publish(folder: BatchFolder, template: Template, result: ImageResult, info: 
         image = outlined_image(result, info)
         for subfolder, name in formats.items() if image.cases else ():
             get_format(name).write(staging.folder(subfolder), template, [image])
-        _write_masks(staging, template, result, info)
+        _write_masks(staging, template, image, result.numbered)
         folder.publish(result.name, key, plain(result), staging.files())
 
 
-def _write_masks(staging: Staging, template: Template, result: ImageResult, info: ImageInfo) -> None:
-    """Parts by number; each part alone where some hide others; and objects by number where all were looked for."""
-    cases = [case for case in result.cases if case.landmarks]
-    size = info.volume_shape if template.ndim == 3 else info.shape
-    sizes = {(case.info.pixel_size, case.info.unit) for case in result.cases}
-    pixel_size, unit = sizes.pop() if len(sizes) == 1 else (None, None)
-
-    def write(folder: str, subfolder: str, most: int, paint: Callable[[CaseResult], Array]) -> None:
-        labels = np.zeros((*info.stack_shape, *info.shape), np.min_scalar_type(most))
-        for case in reversed(cases):  # the most confident comes out on top
-            painted = paint(case)
-            np.copyto(labels[case.info.plane], painted, "unsafe", where=painted > 0)
-        write_labels(output_path(staging.folder(folder) / subfolder, result.name), labels, info, pixel_size, unit)
-
-    def parts(case: CaseResult) -> Array:
-        return label_image(template, case.shape, size)
-
-    def one_part(number: int, case: CaseResult) -> Array:
-        return template.parts[number].mask(case.shape[template.slices[number]], size)
-
-    write(MASKS, "", len(template.parts), parts)
-    if result.numbered or any(case.info.specimen for case in cases):
-        most = max((case.info.specimen + 1 for case in cases), default=0)
-        write(INSTANCES, "", most, lambda case: (parts(case) > 0) * np.uint16(case.info.specimen + 1))
-    if template.ndim == 2 and any(_parts_overlap(template, case.shape, size) for case in cases):
-        for number, part in enumerate(template.parts):
-            write(PART_MASKS, safe_name(f"{number + 1}_{part.name}"), 1, partial(one_part, number))
+def _write_masks(staging: Staging, template: Template, image: OutlinedImage, numbered: bool) -> None:
+    """Parts by number; objects by number where there may be several; and each part alone where some hide others."""
+    write_parts(staging.folder(MASKS), template, [image])
+    if numbered or any(one.case.specimen for one in image.cases):
+        write_instances(staging.folder(INSTANCES), template, [image])
+    if template.ndim == 2 and any(_parts_overlap(template, one.shape, image.info.shape) for one in image.cases):
+        for number, (part, span) in enumerate(template.spans(), 1):
+            alone = replace(image, cases=[replace(one, shape=one.shape[span]) for one in image.cases])
+            write_parts(staging.folder(PART_MASKS) / safe_name(f"{number}_{part.name}"), Template((part,)), [alone])
 
 
-def _parts_overlap(template: Template, shape: Array, size: Sequence[int]) -> bool:
+def _parts_overlap(template: Template, shape: Array, size: tuple[int, ...]) -> bool:
     """Whether a label image hides some of a part behind another."""
     boxes = [(np.fmin.reduce(shape[span]) - 1, np.fmax.reduce(shape[span]) + 1) for span in template.slices]
     if not any((a[0] <= b[1]).all() and (b[0] <= a[1]).all() for a, b in combinations(boxes, 2)):
         return False
-    masks = (part.mask(shape[span], tuple(size)).view(np.uint8) for part, span in template.spans())
+    masks = (part.mask(shape[span], size).view(np.uint8) for part, span in template.spans())
     return bool(np.max(sum(masks)) > 1)

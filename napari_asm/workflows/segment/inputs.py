@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from napari_asm.core.errors import InputError
+from napari_asm.core.grouping import grouped
 from napari_asm.core.search.model import Model
 from napari_asm.core.threads import map_threads
 from napari_asm.io.annotations import WRITABLE
@@ -59,9 +60,7 @@ def find_items(images: Sequence[PathLike], folder: BatchFolder, earlier: Mapping
         given = ", ".join(map(str, images)) or "images"
         raise InputError(f"{given}: no image found; name image files or the folders that hold them")
     named = _names(list(causes), folder, earlier)
-    like_planes: dict[str, list[str]] = {}
-    for name in map(str.casefold, {*named, *earlier}):
-        like_planes.setdefault(name.rpartition("_plane")[0], []).append(name)
+    like_planes = grouped((name.rpartition("_plane")[0], name) for name in map(str.casefold, {*named, *earlier}))
     return [
         Item(name, str(path), cause, tuple(sorted(like_planes.get(name.casefold(), ()))))
         for name, (path, cause) in zip(named, causes.items(), strict=True)

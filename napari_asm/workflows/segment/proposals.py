@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from napari_asm.core.errors import InputError
+from napari_asm.core.grouping import grouped
 from napari_asm.core.shapes.annotation import Annotation
 from napari_asm.core.shapes.template import Template
 from napari_asm.io.files import write_atomic
@@ -37,10 +38,7 @@ class Given:
 
 def cases_by_image(review: Project) -> dict[str, list[Case]]:
     """The review's cases, without their annotations, by their image's name."""
-    images: dict[str, list[Case]] = {}
-    for case in map(review.described, review.case_ids):
-        images.setdefault(case.image_name, []).append(case)
-    return images
+    return grouped((case.image_name, case) for case in map(review.described, review.case_ids))
 
 
 def hand_over(review: Project, template: Template, results: Iterable[ImageResult]) -> tuple[Given, dict[str, str]]:

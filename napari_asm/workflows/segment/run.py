@@ -15,8 +15,9 @@ from napari_asm.core.imaging.prepared_image import as_pixel_size
 from napari_asm.core.imaging.units import canonical_unit
 from napari_asm.core.progress import Progress, silent
 from napari_asm.core.search.model import Model
+from napari_asm.core.shapes.template import Template
 from napari_asm.core.threads import n_cores, serial_blas
-from napari_asm.io.annotations import WRITABLE, get_format
+from napari_asm.io.annotations import get_format
 from napari_asm.io.batch_folder import RECORDS, BatchFolder, is_results
 from napari_asm.io.files import PathLike, explained
 from napari_asm.io.images.read import read_info
@@ -134,7 +135,7 @@ def segment(
     if jobs is not None and jobs < 1:
         raise InputError(f"jobs must be 1 or more, not {jobs}")
     folder, model = BatchFolder(Path(output).absolute(), overwrite), as_model(model)
-    per_image, whole = _formats([formats] if isinstance(formats, str) else formats)
+    per_image, whole = _formats([formats] if isinstance(formats, str) else formats, model.template)
     size, digest = as_pixel_size(pixel_size, model.ndim), hashlib.sha256(model_bytes(model)).hexdigest()[:12]
     find_all = wants_all(model.several, objects)
     task = SegmentTask(model, digest, folder, per_image, find_all, size, canonical_unit(unit) or unit)
@@ -158,11 +159,11 @@ def segment(
     return tally.batch(Path(output))
 
 
-def _formats(names: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _formats(names: Sequence[str], template: Template) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Those that are written an image at a time, and those that hold all cases in one file."""
     formats = {found.name: found for found in map(get_format, names) if found.name != "csv"}
-    if unwritable := [name for name, found in formats.items() if not found.writes]:
-        raise InputError(f"format {unwritable[0]} can only be read; choose from: {', '.join(WRITABLE)}")
+    for found in formats.values():
+        found.check(template)
     whole = {name for name, found in formats.items() if found.one_file}
     return tuple(sorted(set(formats) - whole)), tuple(sorted(whole))
 

@@ -80,7 +80,7 @@ def test_slices_of_one_patient_share_a_fold_and_no_identifier_is_stored(tmp_path
 def test_a_batchs_own_output_is_no_truth(tmp_path, kind, trainings):
     images = write_sample_project(replace(BONES, names=BONES.names[:4]), tmp_path / "source", 0).path / "images"
     asm.segment(bone_model(), images, tmp_path / "results")
-    asm.import_annotations(images, tmp_path / "results" / kind, tmp_path / "again")
+    asm.import_annotations(images, tmp_path / "results" / kind, tmp_path / "again", accept_all=True)
     with pytest.raises(asm.InputError, match="at least two accepted"):
         asm.evaluate(tmp_path / "again")
 

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 import napari_asm as asm
-from napari_asm.io.annotations import WRITABLE
+from napari_asm.io.annotations import WRITABLE, get_format
 from napari_asm.io.batch_folder import BatchFolder
 from tests.support.batches import contents, landmarks, rows, table
 from tests.support.stacks import BONES, write_stack
@@ -130,9 +130,10 @@ def test_overlapping_parts_get_a_mask_each(images, out):
 
 
 def test_every_format_is_written(model, images, out):
-    assert asm.segment(model, images, out, formats=WRITABLE).n_failed == 0
-    assert {file.split("/")[0] for file in contents(out)} >= set(WRITABLE) - {"csv"}
-    assert not any(b".staged" in content for content in contents(out).values())
+    formats = [name for name in WRITABLE if 2 in get_format(name).writes]
+    assert asm.segment(model, images, out, formats=formats).n_failed == 0
+    assert {file.split("/")[0] for file in contents(out)} >= set(formats) - {"csv"}
+    assert not any(b".asm~" in content for content in contents(out).values())
 
 
 def test_a_table_gives_pixel_sizes_and_groups(model, images, out, tmp_path):
