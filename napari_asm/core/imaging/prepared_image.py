@@ -136,10 +136,26 @@ class PreparedImage:
             self._halves[times] = finer if min(finer.shape[:2]) < 2 else _resized(finer, 0.5, 0.5, cv2.INTER_AREA)
         return self._halves[times]
 
+    def _level(self, step: float) -> int:
+        """The level of the pyramid that can be sampled `step` apart without aliasing."""
+        return min(max(math.floor(math.log2(step + 1e-12) + 0.35), 0), int(math.log2(min(self.shape))))
+
+    def sample(self, points: Array, step: float) -> Array:
+        """The raw grey at (..., 2) points that lie about `step` apart, as float32. Edges continue."""
+        from scipy.ndimage import map_coordinates  # slow to import, and only large objects need it
+
+        times = self._level(step)
+        places = np.moveaxis(transform(scaling(0.5**times, 0.5**times), points), -1, 0)
+        planes = zip(np.moveaxis(np.atleast_3d(self.halved(times)), -1, 0), self.mix or (1.0,), strict=True)
+        values = [
+            weight * map_coordinates(plane, places, np.float32, order=1, mode="nearest") for plane, weight in planes
+        ]
+        return np.sum(values, axis=0)
+
     def view(self, matrix: Array, shape: tuple[int, int], bend: Array | None = None) -> "PreparedImage":
         """This image in grey through `warp_pixels`, without aliasing. It knows its way back, but for `bend`."""
         step = np.sqrt(abs(matrix[0, 0] * matrix[1, 1] - matrix[0, 1] * matrix[1, 0]))
-        times = min(max(math.floor(math.log2(step + 1e-12) + 0.35), 0), int(math.log2(min(self.shape))))
+        times = self._level(step)
         source, to_level = self.halved(times), scaling(0.5**times, 0.5**times) @ matrix
         rim = 0.0 if bend is None else float(np.abs(bend).max())
         corners = transform(to_level, CORNERS * (np.array(shape) + 2 * rim) - rim)

@@ -36,5 +36,6 @@ STORED_TYPES = {
     "trace-ribbons": "methods.ribbon.stages:TraceRibbons",
     "ribbon-border": "methods.ribbon.stages:RibbonBorder",
     "ribbon-judge": "methods.ribbon.stages:RibbonConfidence",
+    "sharpen": "methods.cascade.sharpen:Sharpen",
     "tidy": "methods.cascade.tidy:Tidy",
 }

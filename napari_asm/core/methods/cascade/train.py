@@ -9,6 +9,7 @@ import numpy as np
 
 from napari_asm.core.arrays import Array, from_complex
 from napari_asm.core.methods.cascade.settings import CascadeSettings
+from napari_asm.core.methods.cascade.sharpen import train_sharpen
 from napari_asm.core.methods.cascade.stages import Border, Contest, Focus, Regression
 from napari_asm.core.methods.cascade.tidy import learn_tidy
 from napari_asm.core.methods.confidence.train import train_confidence
@@ -77,10 +78,15 @@ def train_cascade(
     spacing, plans = 1 / min(prior.radius, BORDER_SAMPLES_PER_RADIUS), _level_plans(template, prior, settings, effort)
     jobs: list[Callable[[], Any]] = [
         partial(train_locator, layout, views, wide_radius, inside, settings.any_rotation, effort, seed),
-        lambda: train_border(template, prior, views.close, spacing, effort, rng(0)) if template.contours else None,
+        lambda: (
+            train_border(template, prior, views.close, len(views.close), spacing, effort, rng(0))
+            if template.contours
+            else None
+        ),
+        partial(train_sharpen, data, layout, rng(8)) if effort == 1 else lambda: None,
         *(partial(train_regressor, prior, views.close, plan, rng(1 + level)) for level, plan in enumerate(plans)),
     ]
-    locator, border, *levels = run_jobs(jobs, portion(progress, 0.3, 1.0))
+    locator, border, sharpen, *levels = run_jobs(jobs, portion(progress, 0.3, 1.0))
 
     probe = min(levels, key=lambda level: abs(level.spacing - PROBE_SPACING))
     judge = train_confidence(template, layout, views, locator.verifier, levels, probe, inside=inside, border=border)
@@ -91,6 +97,7 @@ def train_cascade(
         levels = levels[2:]
     stages += [Regression(prior, inside, level, 2) for level in levels]
     stages += [Border(prior, inside, border, 2)] if border else []
+    stages += [sharpen] if sharpen else []
     stages += [
         learn_tidy(template, prior.complex_mean, layout.shapes[: layout.n_true]),
         FollowPins(prior, inside, border),

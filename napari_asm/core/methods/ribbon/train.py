@@ -103,7 +103,9 @@ def train_ribbons(
     jobs = (
         lambda: train_network(features, middles, 32, 1200, rngs[0]),
         lambda: train_network(features, tips, 32, 1200, rngs[1]),
-        lambda: train_border(data.template, prior, labelled, BORDER_STEP / prior.radius, 0.5, rngs[2], resizes=False),
+        lambda: train_border(
+            data.template, prior, labelled, len(views), BORDER_STEP / prior.radius, 0.5, rngs[2], resizes=False
+        ),
     )
     middle, tip, border = map_threads(lambda job: job(), jobs)
     marks = Marks(inside, middle, tip)

@@ -1,7 +1,7 @@
 """Border refinement: a learned border detector along the normals, the minimum-cost path, then the shape prior."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -139,17 +139,18 @@ class BorderDetector:
 def train_border(
     template: Template,
     prior: ShapePrior,
-    truths: Sequence[LabelledView],
+    truths: Iterable[LabelledView],
+    count: int,
     spacing: float,
     effort: float,
     rng: np.random.Generator,
     resizes: bool = True,
 ) -> BorderDetector:
-    """Learn the border from strips across the true contours. `effort` scales the samples and the steps.
+    """Learn the border from strips across the contours of `count` views. `effort` scales the samples and the steps.
 
     Unless it `resizes`, the samples are as far apart on every shape, since a coiled one is no smaller.
     """
-    codes, each = place_codes(template, to_complex(prior.mean)), math.ceil(effort * N_STRIPS / len(truths))
+    codes, each = place_codes(template, to_complex(prior.mean)), math.ceil(effort * N_STRIPS / count)
     features, labels = [], []
     for truth in truths:
         usable = np.flatnonzero(template.on_contour & truth.visible)
