@@ -42,6 +42,23 @@ def write_images(folder, pixels):
         across.SetSpacing((4, 0.5, 0.5))
         sitk.WriteImage(across, folder / f"{name}.nii.gz")
 
+    for t, z in np.ndindex(2, 3):  # numbered slice by slice from the top, and against their trigger times
+        writer, one = sitk.ImageFileWriter(), sitk.GetImageFromArray(pixels[3 * t + z][None, ::8, ::8])
+        one.SetOrigin((0, 0, 4 * z))
+        tags = {"0008|0060": "MR", "0020|0013": 5 - 2 * z + t, "0018|1060": 300 - 200 * t}
+        tags |= {
+            "0020|000d": "1.2.3",
+            "0020|000e": "1.2.4",
+            "0008|0018": f"1.2.5.{t}.{z}",
+            "0020|0032": f"0\\0\\{4 * z}",
+        }
+        for tag, value in tags.items():
+            one.SetMetaData(tag, str(value))
+        (folder / "cine").mkdir(exist_ok=True)
+        writer.KeepOriginalImageUIDOn()
+        writer.SetFileName(folder / "cine" / f"{t}{z}.dcm")
+        writer.Execute(one)
+
     for number in 8, 9:
         (patient := folder / f"patient{number}").mkdir()
         small = pixels[number][::4, ::4]
@@ -74,6 +91,8 @@ def write(folder, model):
         "one_slice_plane2": shapes[7] * (0.1, 0),
         "patient8/image": shapes[8] / 4,
         "patient9/image": shapes[9] / 4,
+        "cine_plane0-0": shapes[0] / 8,
+        "cine_plane1-2": shapes[5] / 8,
         "microns": shapes[9] / 4,
     }
     expected = {}

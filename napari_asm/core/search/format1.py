@@ -40,6 +40,8 @@ def format1_trace(stages: Sequence[Stage], states: Sequence[State]) -> Trace:
 
 def _other_readings(image: PreparedImage) -> Iterator[PreparedImage]:
     """Each channel alone, the quarter turns and the negative; last the mirror images, which few cameras write."""
+    if image.shape != image.input_shape:  # format 1 missed some DICOM files' oblong pixels
+        yield image.view(image.from_input, (image.input_shape[0], image.input_shape[1]))
     for channel in range(len(image.mix)):
         yield PreparedImage(np.ascontiguousarray(image.raw[..., channel]), image.to_input, image.input_shape)
     turns = [Reorientation(axes, flips) for axes in ((1, 0), (0, 1)) for flips in product((False, True), repeat=2)]

@@ -49,8 +49,6 @@ class ImageInfo:
         What the file holds that was not read.
     turn : Reorientation
         How the file's (slice, row, col) were rearranged, by its EXIF tag or by `sliced`; `source` is the info before.
-    orientation : int
-        The EXIF tag that was applied.
     mark : str
         The comment that `write_labels` left in the file.
     """
@@ -74,7 +72,6 @@ class ImageInfo:
     notes: tuple[str, ...] = ()
     turn: Reorientation = UNTURNED
     source: "ImageInfo | None" = field(default=None, repr=False)
-    orientation: int = 1
     mark: str = ""
 
     def __post_init__(self) -> None:

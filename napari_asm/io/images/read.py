@@ -24,7 +24,6 @@ from napari_asm.io.images.discovery import (  # noqa: F401
     unread_kind,
 )
 from napari_asm.io.images.info import ImageInfo, Opened, Plane
-from napari_asm.io.names import image_stem  # noqa: F401
 
 
 @dataclass(frozen=True, eq=False)

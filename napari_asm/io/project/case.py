@@ -8,10 +8,11 @@ from typing import Any, Literal
 from napari_asm.core.arrays import PixelSize
 from napari_asm.core.errors import InputError
 from napari_asm.core.imaging.direction import standard_direction
+from napari_asm.core.search.stage import REVIEW_BELOW
 from napari_asm.core.shapes.annotation import Annotation, Origin
 from napari_asm.io.images.info import ImageInfo, Plane
 from napari_asm.io.names import case_name, unused_name
-from napari_asm.io.project.image_ref import ImageRef, fingerprint  # noqa: F401
+from napari_asm.io.project.image_ref import ImageRef
 
 Status = Literal["empty", "proposed", "draft", "accepted", "absent", "excluded"]
 MAIN_OBSERVER = "main"
@@ -42,6 +43,11 @@ class Summary:
     def replaceable(self) -> bool:
         """Whether a model may replace it: it holds nothing, or a proposal that nobody has touched or judged."""
         return self.status in ("empty", "proposed") and self.origin in (None, "proposal") and not self.pinned
+
+    @property
+    def needs_review(self) -> bool:
+        """Whether it is a proposal that its model marked for review."""
+        return self.status == "proposed" and (bool(self.reasons) or (self.confidence or 0) < REVIEW_BELOW)
 
     @property
     def untouched(self) -> bool:

@@ -12,7 +12,8 @@ from napari_asm.io.project.records import ProjectRecord, read_record
 class Index:
     """`project.json` as it was read at one moment, with its cases by id, by image and by plane."""
 
-    def __init__(self, record: ProjectRecord, stamp: Stamp) -> None:
+    def __init__(self, record: ProjectRecord, stamp: Stamp, is_newer_than_file: bool = False) -> None:
+        self.is_newer_than_file = is_newer_than_file
         self.record = record
         self.stamp = stamp
         self.by_id = {case.id: case for case in record.cases}
@@ -23,8 +24,7 @@ class Index:
         """The index in a file, migrated to today's format."""
         stamp = file_stamp(path)
         record = read_record(path, ProjectRecord)
-        migrate(record, path)
-        return cls(record, stamp)
+        return cls(record, stamp, migrate(record, path))
 
     @classmethod
     def write(cls, path: Path, record: ProjectRecord) -> "Index":

@@ -25,9 +25,9 @@ from napari_asm.io.project.image_ref import ImageRef, hash_files
 from napari_asm.io.project.records import VERSION, Affine, ProjectRecord
 
 
-def migrate(record: ProjectRecord, index: Path) -> None:
-    """Bring the record of the file `index` up to date in place, as far as its images are there."""
-    if record.version == 1:
+def migrate(record: ProjectRecord, index: Path) -> bool:
+    """Update the record of the file `index` in place, as far as its images are there; say whether it changed."""
+    if is_old := record.version == 1:
         record.version, record.cases = VERSION, _with_names(record.cases)
         record.unmigrated = [case.id for case in record.cases]
     waiting = set(record.unmigrated)
@@ -54,6 +54,7 @@ def migrate(record: ProjectRecord, index: Path) -> None:
     if waiting:
         record.cases = [done.get(case.id, case) for case in record.cases]
         record.unmigrated = [case.id for case in record.cases if case.id in waiting and case.id not in done]
+    return is_old or bool(done)
 
 
 def move_case(case: Case, move: Affine) -> Case:
@@ -103,6 +104,13 @@ def _original(ref: ImageRef, index: Path) -> Path:
     raise InputError(f"{ref.absolute}: is missing or has changed")
 
 
+def _dicom_plane_numbers(info: ImageInfo) -> Array:
+    """Today's number of each plane of format 1, which kept a file's order, and sorted only the slices of a series."""
+    n_sorted = info.volume_shape[0] if info.plane_names else 1
+    moments = np.argsort(np.array(info.frame_numbers, int).reshape(-1, n_sorted), axis=0)
+    return (moments * n_sorted + np.arange(n_sorted)).ravel()
+
+
 class _OldReading:
     """How format 1 read an image that is now read as `info`. `move` takes its points to today's."""
 
@@ -110,7 +118,7 @@ class _OldReading:
         self.info = info
         self.shape = (info.source or info).shape
         self.axes = ""
-        self.numbers = np.argsort(info.frame_numbers)
+        self.numbers = _dicom_plane_numbers(info)
         if info.path and backend_of(info.path) == "tiff":
             self._read_tiff_axes(info.path)
         stored = info.source or info
@@ -141,8 +149,8 @@ class _OldReading:
     def _plane(self, old: Plane) -> tuple[Plane, int | None]:
         info = self.info
         if info.frame_numbers:
-            number = old[0] * info.stack_shape[-1] + old[1] if len(old) == 2 else sum(old)
-            return info.plane_at(int(self.numbers[number])), None
+            n_slices = info.volume_shape[0]
+            return info.plane_at(int(self.numbers[old[0] * n_slices + old[1] if len(old) == 2 else sum(old)])), None
         letters = self.axes.rjust(len(old), "Q")
         kept = sorted(zip(letters, old, strict=False), key=lambda pair: pair[0] == "Z")
         channels = [index for letter, index in kept if letter == "C"]

@@ -338,6 +338,9 @@ class Project:
     def _locked(self) -> Iterator[None]:
         self._require_index()
         with self._threads, explained(self.path, "write"), locked(self.inside(".lock", ""), LOCK_SECONDS):
+            if self._index.is_newer_than_file:  # once a migration is saved, opening need not look at the images again
+                self.reload()
+                self._index = Index.write(self.path / INDEX, self._index.record)
             yield
 
     @contextmanager

@@ -1,6 +1,7 @@
 """DICOM files, and folders that hold one series."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -48,7 +49,9 @@ def sort_folder(folder: Path, files: Sequence[Path]) -> Folder:
         if header and header.info.n_planes == 1 and header.frames[0].position:
             _join(groups.setdefault((header.series, header.info.shape, header.info.rgb), []), header)
     stacks = [group for kind in groups.values() for group in kind if len(group) > 1]
-    series = _stacked(stacks[0][0], [header.frames[0] for header in stacks[0]]) if len(stacks) == 1 else None
+    series = None
+    with suppress(InputError):  # impossible directions, which reading each slice will name
+        series = _stacked(stacks[0][0], [header.frames[0] for header in stacks[0]]) if len(stacks) == 1 else None
     if series is None:
         return Folder(None, images, skipped)
     info, frames = series

@@ -66,7 +66,7 @@ def picture_geometry(path: Path, image_io: str = "") -> Geometry:
             return Geometry.of_itk(_read_header(path, image_io))
         with _ascii_copy(path) as readable:
             return Geometry.of_itk(_read_header(readable, ""))
-    except (RuntimeError, OSError):
+    except (RuntimeError, OSError, InputError):
         return Geometry()
 
 
@@ -135,10 +135,3 @@ def _ascii_copy(path: Path, with_pixels: bool = True) -> Iterator[Path]:
         else:
             shutil.copyfile(path, copy)
         yield copy
-
-
-read_header = _read_header
-
-
-def field(reader: Any, key: str) -> str:
-    return reader.GetMetaData(key).strip(" \0") if reader.HasMetaDataKey(key) else ""

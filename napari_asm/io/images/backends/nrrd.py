@@ -28,7 +28,7 @@ MARK_FIELD = "napari-asm"
 
 def open_image(path: Path, indices: bool) -> Opened:
     """The header of a NRRD file, and its decoder."""
-    header, offset = _read_header(path)
+    header, offset = read_header(path)
     layout, kinds = _layout(header), [kind.lower() for kind in header.get("kinds", ())]
     info = layout.info(mark=own_mark(header.get(MARK_FIELD)))
     has_alpha = "rgba-color" in kinds
@@ -64,13 +64,16 @@ def geometry_of(header: dict[str, Any]) -> Geometry:
     return replace(Geometry.of_steps(steps[: len(axes)] * scale, origin * scale), unit=units[0])
 
 
-def _read_header(path: Path) -> tuple[dict[str, Any], int]:
+def read_header(path: Path) -> tuple[dict[str, Any], int]:
     """The fields, and where attached data begins. pynrrd alone would drop the first letter of a micrometre sign."""
     text = read_text_header(path)
     data_field = DATA_FIELD.search(text)
     is_list = data_field is not None and data_field[2].startswith(b"LIST")
     fields = text[: data_field.start()] if data_field and is_list else DATA_FIELD.sub(b"#", text)
     return nrrd.read_header(fields.decode(errors="replace").split("\n")), len(text)
+
+
+_read_header = read_header
 
 
 def _stored_values(path: Path, header: dict[str, Any], offset: int) -> Array:
@@ -140,7 +143,7 @@ def write_image(path: Path, pixels: Array, info: ImageInfo) -> None:
 
 def write_like_source(path: Path, labels: Array, info: ImageInfo) -> None:
     """Write labels on the axes of the NRRD file that `info` was read from, if they have its geometry and no channel."""
-    source = _read_header(info.path)[0]  # type: ignore[arg-type]
+    source = read_header(info.path)[0]  # type: ignore[arg-type]
     if info.n_channels > 1 or not np.array_equal(geometry_of(source).matrix, info.geometry.matrix):
         return write_image(path, labels, info)
     header = {field: source[field] for field in (*PLACING_FIELDS, "kinds") if field in source}
