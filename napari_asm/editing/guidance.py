@@ -1,8 +1,9 @@
 """The next step on an outline, in the user's words."""
 
 from napari_asm.core.arrays import present
-from napari_asm.core.search.stage import REVIEW_BELOW
 from napari_asm.editing.drafts.draft import Draft, Task
+from napari_asm.editing.drafts.editor import working_status
+from napari_asm.io.project.case import Summary
 
 TOOL_HINTS = {
     "move": "Drag to move the whole outline; Shift+drag to turn and resize it. Esc when done.",
@@ -48,7 +49,7 @@ def checking_step(draft: Draft, then: str) -> str:
         missing = int((~present(draft.shape) & draft.template.is_fixed).sum()) if draft.template else 0
         return f"Check the outline{f' ({missing} not visible)' if missing else ''}, {then}"
     doubt = ""
-    if annotation.origin == "proposal" and (annotation.reasons or (annotation.confidence or 0) < REVIEW_BELOW):
+    if Summary.of(working_status(draft), annotation, "", "").needs_review:
         doubt = f"Check this one: {'; '.join(annotation.reasons) or 'the model is unsure'}. "
     return f"{doubt}Drag the outline where it is wrong, {then}{' Right-click removes a pin.' * bool(annotation.pins)}"
 

@@ -1,8 +1,6 @@
 """The front that outlines any image with a model, without a project."""
 
-import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -20,12 +18,10 @@ from napari_asm.editing.drafts.draft import Draft
 from napari_asm.editing.drafts.editor import Editor, working_status
 from napari_asm.editing.drafts.history import Change, History
 from napari_asm.editing.front import Front
-from napari_asm.editing.project.batches import count_of
-from napari_asm.editing.project.sources import cases_of
+from napari_asm.editing.project.loose_outlines import add_outlines, save_outlines
 from napari_asm.editing.view import OpenImage, View
 from napari_asm.io.model.file import load_model
-from napari_asm.io.project.store import Project, create_project, is_project, open_project
-from napari_asm.workflows.propose import opened_together, proposal_of
+from napari_asm.workflows.propose import proposal_of
 
 
 class Segmenter(Front, Outliner):
@@ -135,31 +131,14 @@ class Segmenter(Front, Outliner):
         self._exchange({key: self._specimens[key]}, {})
 
     def save(self, folder: Path, format_name: str) -> None:
-        """Write the outlines in one of the annotation formats, and their measurements as `measurements.csv`."""
-        image, drafts = self._result()
-
-        def work(progress: Progress) -> int:
-            from napari_asm.workflows.exporting import export
-            from napari_asm.workflows.measure import export_measurements
-
-            with tempfile.TemporaryDirectory() as scratch:
-                project = create_project(scratch, drafts[0].template)
-                _add_result(project, image, drafts, accepted=False)
-                files = export(project, folder, format_name, proposed=True, progress=progress)
-                export_measurements(project, folder / "measurements.csv")
-            return len(files) + 1
-
-        self.jobs.start("save", work, lambda n: self.jobs.tell(f"Wrote {count_of(n, 'file')} to {folder}"), "Saving")
+        """Write the outlines in one of the annotation formats, and a table of their measurements."""
+        work = partial(save_outlines, *self._result(), folder, format_name)
+        self.jobs.start("save", work, self.jobs.tell, "Saving")
 
     def add_to_project(self, folder: Path) -> None:
         """Add the image and its outlines, accepted, to a project, which is made if it is new."""
-        (image, drafts), model = self._result(), self.require_model()
-
-        def work(_: Progress) -> None:
-            project = open_project(folder) if is_project(folder) else create_project(folder, drafts[0].template)
-            _add_result(opened_together(project, model)[0], image, drafts, accepted=True)
-
-        self.jobs.start("save", work, lambda _: self.jobs.tell(f"Added {image.name} to {folder}"), "Adding")
+        work = partial(add_outlines, *self._result(), folder)
+        self.jobs.start("save", work, self.jobs.tell, "Adding")
 
     @property
     def _specimens(self) -> dict[str, Draft]:
@@ -205,20 +184,3 @@ class Segmenter(Front, Outliner):
         self.canvas.others = {other: draft for other, draft in drafts.items() if other != key}
         if draft.is_fitted and self._model and self.image:
             self.corrector.prepare(self._model, self.image)
-
-
-def _add_result(project: Project, image: OpenImage, drafts: Sequence[Draft], *, accepted: bool) -> None:
-    """Give the outlines to cases on the image's plane or volume. A case that a person has worked on is left alone."""
-    _, case = cases_of(project, replace(image, stack=None), project.taken_names(), volumes=image.is_volume)
-    described = map(project.described, project.case_ids)
-    there = [
-        one for one in described if (one.image.fingerprint, *one.place[1:]) == (case.image.fingerprint, *case.place[1:])
-    ]
-    if not there:
-        project.add_cases([case])
-    cases = [project.case(one.id) for one in there or [case]]
-    if worked := [one.id for one in cases if not one.replaceable]:
-        raise InputError(f"{project.path}: has an outline of this image already, as {worked[0]}; correct it there")
-    for number, draft in enumerate(drafts):
-        case = cases[number] if number < len(cases) else project.add_specimen(cases[0])
-        project.save_case(case.annotated(draft.annotation, "accepted" if accepted else working_status(draft)))

@@ -11,7 +11,7 @@ from napari_asm.core.progress import Progress
 from napari_asm.editing.front import Front
 from napari_asm.editing.project.place import recent_projects
 from napari_asm.editing.project.session import Session
-from napari_asm.editing.project.sources import existing
+from napari_asm.editing.project.sources import PartlyMade, existing
 from napari_asm.editing.view import View
 from napari_asm.io.project.store import Project
 
@@ -38,7 +38,11 @@ class Workbench(Front):
         """Open the project that `make` returns, in the background."""
 
         def work(progress: Progress) -> Project:
-            project = make(progress)
+            try:
+                project = make(progress)
+            except PartlyMade as error:
+                project = error.project
+                self.jobs.post(partial(self.jobs.tell, str(error), failed=True))
             if not len(project):
                 raise InputError(f"{project.path}: has no images")
             self.view.warm_up(progress)

@@ -141,7 +141,7 @@ def _site_at(pointer: Pointer, draft: Draft, reach: float) -> Site | None:
     fixed, vertex = pointer.landmark(draft), pointer.vertex(draft, reach)
     if fixed or vertex is None:
         fixed = fixed or pointer.landmark(draft, reach)
-        return fixed and draft.template.site(fixed.name)
+        return draft.template.site(fixed.name) if fixed else None
     part, span = next((part, span) for part, span in draft.template.spans() if part.name == vertex.part)
     points: Array = draft.shape[span]
     if part.is_surface:

@@ -46,8 +46,8 @@ def as_readouts(readings: Iterable[Reading], part_names: list[str]) -> list[Read
 
 
 def number_text(value: float) -> str:
-    """About four significant digits, with no exponent for the sizes that images have."""
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}" if abs(value) >= 10 else f"{value:.3g}"
+    """Four significant digits, or three below 1, so that a number keeps its length during a drag."""
+    return f"{value:,.0f}" if abs(value) >= 999.95 else f"{value:#.4g}" if abs(value) >= 1 else f"{value:#.3g}"
 
 
 def _readout(reading: Reading, part_names: list[str]) -> Readout:

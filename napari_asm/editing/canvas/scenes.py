@@ -85,8 +85,8 @@ def add_draft(scene: Scene, sight: Sight, draft: Draft, *, accepted: bool, uncer
     for number, name in enumerate(draft.part_names):
         for contour in draft.annotation.outlines[name].sections if name in draft.annotation.outlines else ():
             scene.marks += [Mark(at, DOT + 1, colours.part_colour(number)) for at in _crossings(sight, contour)]
-    placed = [points for _, o in draft.outlined for points in (o.contour, o.fixed, o.landmarks) if np.size(points) > 1]
-    seen = np.concatenate(placed) if placed else np.empty((0, sight.image.ndim))
+    placed = [draft.shape, *(points for _, outline in draft.outlined for points in (outline.contour, outline.fixed))]
+    seen = np.concatenate([points.reshape(-1, sight.image.ndim) for points in placed])
     if not len(seen := seen[present(seen)]):
         return
     extent = float(np.ptp(sight.on_screen(seen), axis=0).max()) or np.inf
@@ -98,7 +98,7 @@ def add_draft(scene: Scene, sight: Sight, draft: Draft, *, accepted: bool, uncer
             continue
         scene.marks += _dots(sight, part, draft.shape[span], doubts[span], min(DOT, 0.7 * size))
         fixed = draft.annotation.outlines[part.name].fixed.reshape(-1, sight.image.ndim)
-        for number in np.flatnonzero(sight.shows(fixed)):
+        for number in np.flatnonzero(sight.shows(fixed)).tolist():
             scene.marks.append(
                 Mark(fixed[number], size, colours.UNCERTAIN if doubts[span][part.fixed[number]] else plain)
             )

@@ -8,7 +8,7 @@ import numpy as np
 
 from napari_asm.core.arrays import Array, PixelSize, present
 from napari_asm.core.errors import InputError
-from napari_asm.core.shapes.annotation import Outline
+from napari_asm.core.shapes.annotation import Origin, Outline
 from napari_asm.core.shapes.meshes import mesh_of, neighbour_means, section
 from napari_asm.core.shapes.sections import surface_through
 from napari_asm.core.shapes.voxels import Voxels, voxelise
@@ -41,7 +41,7 @@ def with_sections(draft: Draft, name: str, sections: Sequence[Array], image: Ope
     known = any(part.name == name for part in draft.parts)
     outline = Outline(voxels=voxels, sections=tuple(sections)) if sections else Outline() if known else None
     annotation = draft.with_outline(name, outline).annotation
-    origin = "corrected" if annotation.origin == "corrected" else "drawn"
+    origin: Origin = "corrected" if annotation.origin == "corrected" else "drawn"
     return Draft(draft.template, replace(annotation, origin=origin, pins=()))
 
 

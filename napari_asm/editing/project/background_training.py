@@ -17,6 +17,7 @@ from napari_asm.core.search.model import Model
 from napari_asm.editing.project.case_states import CaseStates
 from napari_asm.io.files import write_atomic
 from napari_asm.io.model.file import load_model, save_model
+from napari_asm.io.project.case import MAIN_OBSERVER
 from napari_asm.io.project.records import Versioned, read_record
 from napari_asm.io.project.store import Project
 from napari_asm.workflows.train import train
@@ -94,7 +95,7 @@ class BackgroundTrainer:
 
     def catch_up(self) -> None:
         """Retrain if the judged cases have changed. A run that was cancelled or failed is not repeated."""
-        free = self.jobs.running.get("train") in (None, self._refining)
+        free = self.jobs.running.get("train") in (None, self._refining) and self.cases.observer == MAIN_OBSERVER
         if self.learning and self.cases.scanned and free and self.n_accepted and self._digest() != self._tried:
             self.train(self.method, self.settings)
 

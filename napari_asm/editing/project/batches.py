@@ -14,7 +14,15 @@ def run_batch(cases: CaseStates, title: str, work: Callable[[Progress], T], done
     """Run `work`, read what it saved, then call `done`. One at a time, so that a second does not end the first."""
     if running := cases.jobs.running.get("batch"):
         raise InputError(f"wait until “{running.title}” ends, or cancel it")
-    cases.jobs.start("batch", work, lambda result: cases.scan(then=lambda: done(result)), title)
+
+    def run(progress: Progress) -> T:
+        try:
+            return work(progress)
+        except Exception:
+            cases.jobs.post(cases.scan)  # it may have saved some of its work
+            raise
+
+    cases.jobs.start("batch", run, lambda result: cases.scan(then=lambda: done(result)), title)
 
 
 def count_of(count: int, noun: str) -> str:

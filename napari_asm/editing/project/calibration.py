@@ -6,7 +6,6 @@ import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
-from napari_asm.editing.canvas.readouts import number_text
 from napari_asm.io.project.case import CaseInfo
 from napari_asm.io.project.store import Project
 
@@ -33,5 +32,5 @@ def calibrate(project: Project, case: CaseInfo, size: float | Sequence[float], u
 def size_text(case: CaseInfo) -> str:
     if case.pixel_size is None:
         return "not set"
-    sizes = list(map(number_text, case.pixel_size))
+    sizes = [f"{size:.4g}" for size in case.pixel_size]
     return f"{sizes[0] if len(set(sizes)) == 1 else ' x '.join(sizes)} {case.unit or 'units'}"

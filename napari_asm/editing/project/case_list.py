@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple, get_args
 
-from napari_asm.core.search.stage import REVIEW_BELOW
 from napari_asm.editing.canvas.readouts import Readout, readouts
 from napari_asm.editing.drafts.draft import Draft
 from napari_asm.editing.jobs import Jobs
@@ -28,11 +27,6 @@ class Row(NamedTuple):
     case_ids: tuple[str, ...]
     is_group: bool = False
     depth: int = 0
-
-
-def needs_review(summary: Summary) -> bool:
-    """Whether it is a proposal that the model doubts."""
-    return summary.status == "proposed" and (bool(summary.reasons) or (summary.confidence or 0) < REVIEW_BELOW)
 
 
 class CaseList(CaseStates):
@@ -89,7 +83,7 @@ class CaseList(CaseStates):
         return min((self.summary(case_id).status for case_id in row.case_ids), key=STATES.index)
 
     def needs_review(self, row: Row) -> bool:
-        return any(needs_review(self.summary(case_id)) for case_id in row.case_ids)
+        return any(self.summary(case_id).needs_review for case_id in row.case_ids)
 
     def cell(self, row: Row, column: int) -> str:
         """The text of a cell. That of a measurement is empty until it has been worked out."""
@@ -148,7 +142,7 @@ class CaseList(CaseStates):
         case_ids = [case_id for case_id, summary in self.summaries.items() if summary.origin]
 
         def work(progress: Callable[[str, float], None]) -> dict[str, float]:
-            values = {}
+            values: dict[str, float] = {}
             for number, case_id in enumerate(case_ids):
                 progress("", number / len(case_ids))
                 values.update((case_id, m.value) for m in self._measure(case_id) if m.name == heading and m.text)
@@ -211,7 +205,7 @@ class CaseList(CaseStates):
 
     def _passes(self, case: CaseInfo) -> bool:
         (text, status), summary = self.filter, self.summary(case.id)
-        if status and self.scanned and not (needs_review(summary) if status == "review" else summary.status == status):
+        if status and self.scanned and not (summary.needs_review if status == "review" else summary.status == status):
             return False
         about = (case.id, summary.note, case.subject or "", *case.attributes.values())
         return not text or text.strip().casefold() in "\n".join(about).casefold()

@@ -17,6 +17,7 @@ from napari_asm.editing.workbench import Workbench
 from napari_asm.io.project.store import Project
 
 if TYPE_CHECKING:
+    from napari_asm.workflows.exporting import Exported
     from napari_asm.workflows.importing.summary import ImportSummary
 
 
@@ -101,13 +102,15 @@ def add_open_images(session: Session, images: Sequence[OpenImage]) -> None:
 
 
 def export_to(session: Session, folder: Path, kind: str, *, proposed: bool) -> None:
-    def work(progress: Progress) -> list[Path]:
+    def work(progress: Progress) -> "Exported":
         from napari_asm.workflows.exporting import export
 
-        return export(session.project, folder, kind, proposed=proposed, progress=progress)
+        return export(
+            session.project, folder, kind, observer=session.readers.name, proposed=proposed, progress=progress
+        )
 
-    def done(files: list[Path]) -> None:
-        session.jobs.tell(f"Wrote {count_of(len(files), 'file')} to {folder}")
+    def done(files: "Exported") -> None:
+        session.jobs.tell(". ".join([f"Wrote {count_of(len(files), 'file')} to {folder}", *files.notes]))
 
     session.editor.save_pending()
     run_batch(session.cases, "Exporting", work, done)

@@ -25,6 +25,7 @@ from napari_asm.editing.view import View
 from napari_asm.io.project.case import MAIN_OBSERVER, Case, Status
 from napari_asm.io.project.store import Project
 from napari_asm.workflows.propose import fit_case, proposal_of
+from napari_asm.workflows.segment.review import update_results
 
 JOBS = ("open", "scan", "sort", "search", "prepare", "match", "train", "batch", "measure", "stack", "thumbnails")
 N_KNOWN = 12
@@ -37,11 +38,13 @@ class Session(OpenCase):
     def __init__(self, view: View, jobs: Jobs, project: Project) -> None:
         place = self._place = read_place(project)
         super().__init__(view, jobs, project, place.case if place.case in project.case_ids else project.case_ids[0])
+        self._refusal: tuple[Draft | None, str | None] = None, None
         self.results, self.thumbnails = Results(self.trainer), thumbnails_of(self.cases)
         self.stack = Stack(self.editor, self.canvas, self.cases.stacks)
         self.cases.sorting, self.cases.filter, view.window = place.sorting, place.filter, place.window
         self.cases.observer = place.reader if project.template else MAIN_OBSERVER
         self.readers.blind_to_model = place.blind_to_model
+        self.cases.was_scanned.connect(self._update_batch)
         self.open(self.wanted)
 
     @property
@@ -86,7 +89,8 @@ class Session(OpenCase):
             cause = (
                 f"“{draft.task.part.name}” is not drawn" if draft.unmatched and draft.task else refused[self.case.id]
             )
-            raise InputError(f"Not accepted: {cause}")
+            self._refusal = draft, f"Not accepted: {cause}"
+            raise InputError(self._refusal[1])
         self.move_on()
 
     def move_on(self) -> None:
@@ -190,6 +194,8 @@ class Session(OpenCase):
 
     def render(self) -> None:
         super().render()
+        if self.editor.draft is not self._refusal[0] and self.jobs.notice == self._refusal[1]:
+            self.jobs.tell("")
         if self.image is not None:
             self.stack.refresh()
             cases, readers = self.cases, self.readers
@@ -205,6 +211,7 @@ class Session(OpenCase):
         self.view.clear()
         self.canvas.image, self._to_build = None, []
         self.cases.was_scanned.disconnect()
+        self._update_batch()
 
     def _next_step(self) -> str:
         draft, status = self.editor.draft, self.editor.status
@@ -225,6 +232,10 @@ class Session(OpenCase):
             return "A proposal follows when the model is ready; or start drawing now."
         step = guidance.drawing_step(draft, self.part, is_volume=self.case.volume, is_defining=self.is_defining)
         return step or guidance.checking_step(draft, "then press Enter to accept.")
+
+    def _update_batch(self) -> None:
+        """If this is the review of a batch, bring the batch's own tables and masks up to date with it."""
+        self.jobs.start("update", lambda _: update_results(self.project), bool)
 
     def _after_change(self) -> None:
         if self.tools.tool == "edit":

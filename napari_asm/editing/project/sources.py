@@ -18,8 +18,16 @@ from napari_asm.io.images.read import read_image
 from napari_asm.io.project.case import Case, new_cases
 from napari_asm.io.project.image_ref import ImageRef
 from napari_asm.io.project.store import Project, create_project, is_project, open_project
-from napari_asm.workflows.samples import bones, write_sample_project
+from napari_asm.workflows.samples import bones, organs, write_sample_project
 from napari_asm.workflows.segment.review import review_project
+
+
+class PartlyMade(InputError):
+    """Some of the images could not be read. The `project` of the others is worth opening."""
+
+    def __init__(self, message: str, project: Project) -> None:
+        super().__init__(message)
+        self.project = project
 
 
 def existing(path: Path, progress: Progress) -> Project:
@@ -33,7 +41,10 @@ def from_folder(images: Path, folder: Path, progress: Progress, volumes: bool = 
     if not find_images([images]):
         raise InputError(f"{images}: holds no image")
     project = _new(folder)
-    add_images(project, [images], progress=progress, volumes=volumes)
+    try:
+        add_images(project, [images], progress=progress, volumes=volumes)
+    except InputError as error:
+        raise PartlyMade(str(error), project) if len(project) else error from None
     return project
 
 
@@ -44,8 +55,8 @@ def from_images(images: Sequence[OpenImage], folder: Path, progress: Progress, v
 
 
 def from_samples(folder: Path, progress: Progress, volumes: bool = False) -> Project:
-    """Generated radiographs, of which a few are accepted so that there is a model to try."""
-    return write_sample_project(bones(24), folder, n_accepted=6)
+    """Generated radiographs or volumes, of which a few are accepted so that there is a model to try."""
+    return write_sample_project(organs(8), folder, 2) if volumes else write_sample_project(bones(24), folder, 6)
 
 
 def add_open_images(project: Project, images: Sequence[OpenImage], progress: Progress, volumes: bool) -> list[str]:
@@ -71,11 +82,11 @@ def cases_of(project: Project, image: OpenImage, taken: set[str], *, volumes: bo
     if volumes and not info.is_volume:
         raise InputError(f"{image.name}: is one plane, not a volume")
     cases = new_cases(reference, info, image.name, taken, volumes=volumes)
-    size = (image.slice_spacing, *image.pixel_size) if volumes and image.pixel_size and not image.is_volume else None
-    size = size if size and size[0] else image.pixel_size
-    own = cases[0].pixel_size
-    if size and len(size) == cases[0].ndim and not (own and image.unit in (None, "units") and np.allclose(size, own)):
-        cases = [replace(case, pixel_size=size, unit=image.unit) for case in cases]  # type: ignore[arg-type]
+    size, own = image.pixel_size, cases[0].pixel_size
+    if volumes and not image.is_volume:
+        size = (image.slice_spacing, *size) if size and image.slice_spacing else None
+    if size and not (own and image.unit in (None, "units") and np.allclose(size, own)):
+        cases = [replace(case, pixel_size=size, unit=image.unit) for case in cases]
     if image.direction and len(image.direction) >= cases[0].ndim:
         cases = [replace(case, direction=image.direction[-case.ndim :]) for case in cases]
     return cases, next(case for case in cases if case.plane == index[: len(case.plane)])

@@ -1,14 +1,14 @@
-"""File > Open Sample: a stack of generated images, with their true landmarks."""
+"""File > Open Sample: generated images with their true landmarks, and generated volumes with their labels."""
 
 from typing import Any
 
 import numpy as np
 
 from napari_asm.editing.canvas import colours
-from napari_asm.workflows.samples import Sample, bones, houses
+from napari_asm.workflows.samples import Sample, bones, houses, organs
 
 LayerData = tuple[Any, dict[str, Any], str]
-N_IMAGES = 16
+N_IMAGES, N_VOLUMES = 16, 6
 
 
 def open_houses() -> list[LayerData]:
@@ -17,6 +17,21 @@ def open_houses() -> list[LayerData]:
 
 def open_bones() -> list[LayerData]:
     return _layers(bones(N_IMAGES), "bones")
+
+
+def open_organs() -> list[LayerData]:
+    """A layer for each volume, the first on top, and that one's labels to try as a first example."""
+    sample = organs(N_VOLUMES)
+    assert sample.labels is not None
+    where = {"scale": sample.pixel_size, "units": "mm"}
+    layers: list[LayerData] = [
+        (volume, {"name": name, "visible": name == sample.names[0], **where}, "image")
+        for name, volume in zip(sample.names, sample.images, strict=True)
+    ]
+    return [
+        *layers[::-1],
+        (sample.labels[0], {"name": f"{sample.names[0]} truth", "visible": False, **where}, "labels"),
+    ]
 
 
 def _layers(sample: Sample, name: str) -> list[LayerData]:

@@ -182,7 +182,7 @@ class NapariView:
         return all(self.overlays.get(role) is not None for role in (*STILL, GUIDES))
 
     def _outliner(self) -> Outliner | None:
-        return self.front and self.front.outliner
+        return self.front.outliner if self.front else None
 
     def _show_previews(self, scene: Scene, strokes: Sequence[Any]) -> None:
         lines = Scene(segments=dict(scene.segments))
@@ -239,9 +239,9 @@ class NapariView:
         if outliner is None or self._is_showing or not self.overlays.is_attached:
             return
         outliner.jobs.touch()
-        if event.type == "ndisplay" and self.plane.layer is self._image.layer:
-            self.plane.layer.opacity = 1.0 if self.viewer.dims.ndisplay == 2 else GLASS
-            self.plane.layer.blending = "translucent" if self.viewer.dims.ndisplay == 2 else "translucent_no_depth"
+        if event.type == "ndisplay" and (layer := self._image.layer) is not None:
+            is_flat = self.viewer.dims.ndisplay == 2
+            layer.opacity, layer.blending = (1.0, "translucent") if is_flat else (GLASS, "translucent_no_depth")
         if isinstance(outliner, Session) and self.plane.index and self.plane.layer in self.viewer.layers:
             try:
                 shown = displayed_plane(self.viewer, self.plane.layer)
