@@ -9,8 +9,9 @@ import numpy as np
 from napari_asm.core.arrays import Array, present
 from napari_asm.core.errors import InputError
 from napari_asm.core.shapes.contours import arc_lengths, nearest_on_contour, points_at, signed_area
+from napari_asm.core.shapes.kinds import KINDS
 from napari_asm.core.shapes.pins import Pin
-from napari_asm.core.shapes.template import FEWEST_LANDMARKS, Part, Template
+from napari_asm.core.shapes.template import Part, Template
 from napari_asm.core.shapes.voxels import Voxels
 
 Origin = Literal["drawn", "imported", "corrected", "proposal"]
@@ -53,15 +54,14 @@ class Outline:
             return np.full((part.n_landmarks, ndim), np.nan)
         if part.is_surface:
             raise InputError(f"{part.name}: the surface is not finished")
-        if part.is_contour and len(np.unique(self.contour, axis=0)) < FEWEST_LANDMARKS[part.kind]:
+        if part.is_contour and len(np.unique(self.contour, axis=0)) < KINDS[part.kind].fewest_landmarks:
             raise InputError(f"{part.name}: the contour is not drawn")
         if len(self.fixed) != len(part.fixed):
             raise InputError(f"{part.name}: {len(self.fixed)} of {len(part.fixed)} fixed landmarks are placed")
         if part.is_loose:
             return self.fixed
-        if part.is_closed:  # where the part allows either direction, that of the earlier landmarks comes first
-            clockwise = kept is None or present(kept).sum() < 3 or signed_area(kept[present(kept)]) >= 0
-            landmarks = _sample_closed(part, self.contour, self.fixed, clockwise)
+        if part.is_closed:
+            landmarks = _sample_closed(part, self.contour, self.fixed, _no_points() if kept is None else kept)
         else:
             landmarks = _sample_open(part, self.contour, self.fixed)
         landmarks[np.array(part.fixed, int)[~present(self.fixed)]] = np.nan
@@ -151,12 +151,17 @@ class Annotation:
         return shape
 
 
-def _sample_closed(part: Part, contour: Array, fixed: Array, preferred: bool) -> Array:
-    """Equidistant points between the visible fixed landmarks; with none, from the contour's top."""
+def _sample_closed(part: Part, contour: Array, fixed: Array, earlier: Array) -> Array:
+    """Equidistant points between the visible fixed landmarks; with none, from the contour's top.
+
+    Where those leave the start or the direction open, it is that of the `earlier` landmarks, if there are any.
+    """
+    has_start, earlier = present(earlier[:1]).any(), earlier[present(earlier)]
+    preferred = len(earlier) < 3 or signed_area(earlier) >= 0
     visible = present(fixed)
     indices, anchors = np.array(part.fixed, int)[visible], fixed[visible]
     if not len(anchors):
-        indices, anchors = np.zeros(1, int), _top_of(contour)
+        indices, anchors = np.zeros(1, int), earlier[:1] if has_start else _top_of(contour)
     length = arc_lengths(contour, closed=True)[-1]
     for clockwise in (preferred, not preferred) if part.clockwise is None else (part.clockwise,):
         walked = contour if (signed_area(contour) > 0) == clockwise else contour[::-1]

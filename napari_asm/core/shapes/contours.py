@@ -1,7 +1,5 @@
 """Geometry of polylines in (row, col)."""
 
-from typing import Any
-
 import numpy as np
 
 from napari_asm.core.arrays import Array, to_complex
@@ -52,7 +50,3 @@ def nearest_on_contour(contour: Array, points: Array, closed: bool) -> tuple[Arr
     edge = gaps.argmin(axis=1)
     fraction = along[np.arange(len(points)), edge]
     return path[edge] + fraction[:, None] * edges[edge], arc[edge] + fraction * np.diff(arc)[edge]
-
-
-def normals(template: Any, shape: Array) -> Array:
-    return template.normals(shape)

@@ -1,7 +1,7 @@
 """Sizes, distances and angles of one shape, in physical units where the pixel size is known."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +11,10 @@ from napari_asm.core.arrays import Array, PixelSize
 from napari_asm.core.imaging.direction import to_standard
 from napari_asm.core.imaging.prepared_image import as_pixel_size
 from napari_asm.core.imaging.units import millimetres_in
-from napari_asm.core.shapes.named_measurement import ELLIPSE_AXES, EXTENTS, Measurement, locate
+from napari_asm.core.shapes.named_measurement import ELLIPSE_AXES, EXTENTS, Measurement, locate, ratio_column
 from napari_asm.core.shapes.part import Part, centroid_size
 from napari_asm.core.shapes.template import Template
+from napari_asm.core.shapes.voxels import Voxels
 
 POWERS = {"area": 2, "surface_area": 2, "volume": 3}
 """The power of length in each size that is not a length."""
@@ -35,7 +36,7 @@ class Reading(NamedTuple):
     @property
     def column(self) -> str:
         """Its name in a table, which ends in its unit."""
-        return f"{self.key}_{self.unit}" if self.unit else self.key.removesuffix("_ratio") + "_ratio"
+        return f"{self.key}_{self.unit}" if self.unit else ratio_column(self.key)
 
 
 def unit_name(pixel_size: PixelSize | None, unit: str | None) -> str:
@@ -100,15 +101,20 @@ def measured(
     pixel_size: float | Sequence[float] | None = None,
     unit: str | None = None,
     direction: str | None = None,
+    voxels: Mapping[str, Voxels] | None = None,
 ) -> list[Reading]:
-    """What `measure` gives, with each value's part, name and unit apart."""
+    """What `measure` gives, with each value's part, name and unit apart.
+
+    A surface that was made from a mask in `voxels` has that mask's volume, of which its mesh is only an estimate.
+    """
     size = as_pixel_size(pixel_size, template.ndim)
     points, unit = template.as_shape(shape) @ to_physical(template.ndim, size, direction), unit_name(size, unit)
-    readings = [
-        size_reading(part.name, name, value, unit)
-        for part, span in template.spans()
-        for name, value in part.measure(points[span]).items()
-    ]
+    readings: list[Reading] = []
+    for part, span in template.spans():
+        sizes = part.measure(points[span])
+        if voxels and part.name in voxels and voxels[part.name].count:
+            sizes["volume"] = voxels[part.name].count * math.prod(size or ())
+        readings += (size_reading(part.name, name, value, unit) for name, value in sizes.items())
     if len(template.parts) > 1:
         readings.append(Reading(None, "centroid_size", unit, centroid_size(points)))
     for one in template.measurements:

@@ -94,6 +94,11 @@ _NEEDS = {
 }
 
 
+def ratio_column(name: str) -> str:
+    """The column of a ratio that has no unit."""
+    return name if name.casefold().endswith("ratio") else f"{name}_ratio"
+
+
 def site_at(part: Part, position: float) -> Site:
     """The site at an index into the part's landmarks, which on a contour may lie between two."""
     if not part.fixed or part.is_surface:

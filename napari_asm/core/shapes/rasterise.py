@@ -57,9 +57,3 @@ def mark_points(points: Array, size: tuple[int, ...]) -> Array:
 
 def part_mask(part: Any, points: Array, size: tuple[int, ...]) -> Array:
     return part.mask(points, size)
-
-
-def label_image(template: Any, shape: Array, size: tuple[int, ...]) -> Array:
-    from napari_asm.core.shapes import labels
-
-    return labels.label_image(template, shape, size)

@@ -12,10 +12,15 @@ from napari_asm.core.arrays import Array, as_points
 from napari_asm.core.errors import InputError
 from napari_asm.core.limits import MAX_LANDMARKS
 from napari_asm.core.shapes.kinds import KINDS, Kind
-from napari_asm.core.shapes.named_measurement import ELLIPSE_AXES, Measurement, Site, follow_parts, site_at
+from napari_asm.core.shapes.named_measurement import (
+    ELLIPSE_AXES,
+    Measurement,
+    Site,
+    follow_parts,
+    ratio_column,
+    site_at,
+)
 from napari_asm.core.shapes.part import Part
-
-FEWEST_LANDMARKS = {name: kind.fewest_landmarks for name, kind in KINDS.items()}
 
 
 @dataclass(frozen=True)
@@ -58,7 +63,7 @@ class Template:
         known = {f"{part.name}_{size}" for part in self.parts for size in part.quantities}
         known |= {"centroid_size"} if len(self.parts) > 1 else set()
         for one in self.measurements:
-            if one.name in known:
+            if ratio_column(one.name) in map(ratio_column, known):
                 raise InputError(f"there is a measurement named {one.name!r} already")
             if unknown := [name for name in one.of if name not in known]:
                 raise InputError(f"the measurement {one.name!r} needs {unknown[0]!r}")

@@ -16,7 +16,7 @@ from napari_asm.io.project.store import Project
 from napari_asm.io.tables.text import fold
 from napari_asm.workflows.analyse.results import NO_GROUP
 from napari_asm.workflows.measure.cases import units_of
-from napari_asm.workflows.measure.table import note_on
+from napari_asm.workflows.measure.notes import note_on
 
 SIZE_TERM = "log_centroid_size"
 

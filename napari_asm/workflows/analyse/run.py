@@ -10,7 +10,7 @@ from napari_asm.core.arrays import Array, present
 from napari_asm.core.errors import InputError
 from napari_asm.core.progress import Progress, portion, silent
 from napari_asm.core.scoring.cross_validation import k_folds
-from napari_asm.core.shapes.measurements import angle, distance, measure, to_physical, unit_name
+from napari_asm.core.shapes.measurements import angle, distance, to_physical, unit_name
 from napari_asm.core.shapes.template import Template
 from napari_asm.core.stats.imputation import complete_shapes
 from napari_asm.core.stats.model_quality import model_quality
@@ -23,6 +23,7 @@ from napari_asm.workflows.analyse.groups import groups_of, shape_tests, subjects
 from napari_asm.workflows.analyse.results import Analysis, Row, Suspect
 from napari_asm.workflows.analyse.sources import Source, read_shapes
 from napari_asm.workflows.analyse.write import check_output, write_analysis
+from napari_asm.workflows.measure.cases import readings_of
 
 Landmarks = Sequence[str | int]
 MOST_FIXED_FOR_ALL_PAIRS = 12
@@ -93,7 +94,7 @@ def analyse(
             shapes = complete_shapes(template, given)
         except InputError as error:
             raise error.about(data.name) from None
-        facts = [_facts(template, *own, pairs, triples) for own in zip(chosen, data.shapes, given, strict=True)]
+        facts = [_facts(template, *own, pairs, triples) for own in zip(chosen, given, strict=True)]
         space, subjects = shape_space(shapes), subjects_of(chosen, data.project)
         folds = k_folds(subjects, len(chosen) if subjects.max() < MOST_LEFT_OUT_SINGLY else N_FOLDS, seed)
         quality = model_quality(space, folds, seed, portion(progress, 0.3, 0.5))
@@ -134,12 +135,11 @@ def _indices(template: Template, requests: Sequence[Landmarks], count: int, what
 def _facts(
     template: Template,
     case: Case,
-    shape: Array,
     scaled: Array,
     pairs: Sequence[tuple[int, ...]],
     triples: Sequence[tuple[int, ...]],
 ) -> Row:
-    """A case's origin and measurements, from its shape in pixels and in physical units."""
+    """A case's origin and measurements, given its shape in physical units."""
     unit = unit_name(case.pixel_size, case.unit)
 
     def named(indices: tuple[int, ...]) -> str:
@@ -149,8 +149,8 @@ def _facts(
         "status": case.status,
         "origin": case.summary.origin,
         "confidence": case.summary.confidence,
-        "missing_landmarks": int((~present(shape)).sum()),
-        **measure(template, shape, case.pixel_size, case.unit, case.direction),
+        "missing_landmarks": int((~present(scaled)).sum()),
+        **{reading.column: reading.value for reading in readings_of(template, case)},
         **{f"distance_{named(pair)}_{unit}": distance(scaled, *pair) for pair in pairs},
         **{f"angle_{named(triple)}_deg": angle(scaled, *triple) for triple in triples},
     }

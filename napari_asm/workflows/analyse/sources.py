@@ -15,8 +15,9 @@ from napari_asm.io.files import PathLike
 from napari_asm.io.project.case import Case
 from napari_asm.io.project.store import Project, is_project
 from napari_asm.io.tables.case_table import read_case_table
-from napari_asm.workflows.measure.cases import as_results_project, in_one_unit, outlined_shape
-from napari_asm.workflows.measure.table import is_doubtful, note_on
+from napari_asm.workflows.measure.cases import in_one_unit, outlined_shape
+from napari_asm.workflows.measure.notes import FAILED, failed_images, note_on
+from napari_asm.workflows.segment.review import as_results_project
 
 Source = Project | PathLike | Sequence[PathLike]
 UNACCEPTED = f"Left out as not accepted, without {mention('include_proposals')}"
@@ -43,7 +44,8 @@ def read_shapes(source: Source, table: PathLike | None, include_proposals: bool,
     if isinstance(source, Project) or (isinstance(source, str | os.PathLike) and _is_ours(Path(source))):
         is_batch = not isinstance(source, Project) and not is_project(source)
         project = as_results_project(source)
-        name, template, notes = str(source if is_batch else project.path), project.template, []
+        name, template = str(source if is_batch else project.path), project.template
+        notes = [note_on(list(failed), FAILED)] if (failed := failed_images(project)) else []
         cases = _read_cases(project, progress)
     else:
         from napari_asm.workflows.analyse.landmark_files import read_landmark_files
@@ -54,7 +56,7 @@ def read_shapes(source: Source, table: PathLike | None, include_proposals: bool,
         cases = [matching.apply(case) for case in cases]
         notes += [f"In {table}, {note}." for note in matching.notes]
     chosen, shapes, left_out = [], [], defaultdict(list)
-    for case in cases if template else ():
+    for case in cases:
         shape = outlined_shape(template, case) if template else None
         if cause := _why_not(case, shape, include_proposals, is_batch):
             left_out[cause].append(case.id)
@@ -75,7 +77,7 @@ def _is_ours(path: Path) -> bool:
 
 
 def _read_cases(project: Project, progress: Progress) -> list[Case]:
-    cases = []
+    cases: list[Case] = []
     for case in project.cases():
         progress("Reading the cases", len(cases) / len(project))
         cases.append(case)
@@ -90,7 +92,7 @@ def _why_not(case: Case, shape: Array | None, include_proposals: bool, is_batch:
         return "Left out as unfinished"
     if shape is None:
         return ""
-    if case.status == "proposed" and not include_proposals and (not is_batch or is_doubtful(case)):
+    if case.status == "proposed" and not include_proposals and (not is_batch or case.summary.needs_review):
         return DOUBTFUL if is_batch else UNACCEPTED
     seen = shape[present(shape)]
     return "" if (seen != seen[0]).any() else "Left out, as a shape needs two landmarks in different places"

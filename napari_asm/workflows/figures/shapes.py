@@ -83,7 +83,9 @@ def _views(mean: Array) -> list[Array]:
     """(ndim, 2) projections to (down, across): a plane as it is, and a volume along its two shorter principal axes."""
     if mean.shape[1] == 2:
         return [np.eye(2)]
-    shortest, middle, longest = np.linalg.eigh(mean.T @ mean)[1].T
+    axes = np.linalg.eigh(mean.T @ mean)[1].T
+    leanings = (axes * (-1, 1, 1))[range(3), np.abs(axes).argmax(axis=1)]  # toward the feet, the back and the left
+    shortest, middle, longest = axes * np.sign(leanings)[:, None]
     return [np.column_stack([middle, longest]), np.column_stack([shortest, longest])]
 
 

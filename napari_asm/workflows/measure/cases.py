@@ -3,14 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import TypeVar
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.imaging.units import MILLIMETRES, canonical_unit, convert_length
-from napari_asm.core.shapes.measurements import Reading, measure, measured, unit_name
+from napari_asm.core.shapes.annotation import Annotation
+from napari_asm.core.shapes.measurements import Reading, measured, unit_name
 from napari_asm.core.shapes.template import Template
 from napari_asm.io.project.case import Case, CaseInfo
-from napari_asm.workflows.train import finished_shape
+from napari_asm.workflows.train import finished_shape, voxels_of
 
 AnyCase = TypeVar("AnyCase", bound=CaseInfo)
 
@@ -35,10 +37,20 @@ def units_of(cases: Sequence[CaseInfo]) -> list[str]:
     return sorted({unit_name(case.pixel_size, case.unit) for case in cases})
 
 
-def measure_cases(template: Template, cases: Sequence[CaseInfo], shapes: Sequence[Array]) -> list[dict[str, float]]:
-    """Each case's shape measured, by column name, in one unit wherever that is possible."""
-    pairs = zip(in_one_unit(cases), shapes, strict=True)
-    return [measure(template, shape, case.pixel_size, case.unit, case.direction) for case, shape in pairs]
+def measure_cases(
+    template: Template,
+    cases: Sequence[CaseInfo],
+    shapes: Sequence[Array],
+    annotations: Sequence[Annotation | None] = (),
+) -> list[dict[str, float]]:
+    """Each case's shape measured, by column name, in one unit wherever that is possible.
+
+    The `annotations` that the shapes are of, if given, supply the true masks of surfaces.
+    """
+    return [
+        {reading.column: reading.value for reading in _readings(template, case, shape, annotation)}
+        for case, shape, annotation in zip_longest(in_one_unit(cases), shapes, annotations)
+    ]
 
 
 def outlined_shape(template: Template, case: Case) -> Array | None:
@@ -49,12 +61,9 @@ def outlined_shape(template: Template, case: Case) -> Array | None:
 def readings_of(template: Template, case: Case) -> list[Reading]:
     """The measurements of a case's `outlined_shape`, if it has one."""
     shape = outlined_shape(template, case)
-    return [] if shape is None else measured(template, shape, case.pixel_size, case.unit, case.direction)
+    return [] if shape is None else _readings(template, case, shape, case.annotation)
 
 
-def as_results_project(source):  # type: ignore  # noqa: ANN001, ANN201
-    from napari_asm.io.batch_folder import is_results
-    from napari_asm.io.project.store import Project, as_project
-    from napari_asm.workflows.segment.review import review_project
-
-    return review_project(source) if not isinstance(source, Project) and is_results(source) else as_project(source)
+def _readings(template: Template, case: CaseInfo, shape: Array, annotation: Annotation | None) -> list[Reading]:
+    voxels = voxels_of(annotation) if annotation else None
+    return measured(template, shape, case.pixel_size, case.unit, case.direction, voxels)

@@ -61,7 +61,7 @@ def stack_measurements(project: Project, cases: Sequence[Case]) -> list[Stack]:
     by_frame = defaultdict(list)
     for case in cases:
         by_frame[case.slice_axis, case.channel, case.plane[:-1]].append(case)
-    stacks = []
+    stacks: list[Stack] = []
     for frame in by_frame.values():
         if (info := project.image_info(frame[0])).is_volume:
             stacks += (_stack(template, info, frame, number) for number in sorted({case.specimen for case in frame}))

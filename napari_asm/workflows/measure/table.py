@@ -9,21 +9,20 @@ import numpy as np
 
 from napari_asm.core.errors import InputError
 from napari_asm.core.progress import Progress, silent
-from napari_asm.core.search.stage import REVIEW_BELOW
 from napari_asm.io.batch_folder import BatchFolder
 from napari_asm.io.files import PathLike
 from napari_asm.io.project.case import Case
 from napari_asm.io.project.store import Project
 from napari_asm.io.tables.write import write_table
-from napari_asm.workflows.measure.cases import as_results_project, in_one_unit, readings_of, units_of
+from napari_asm.workflows.measure.cases import in_one_unit, readings_of, units_of
+from napari_asm.workflows.measure.notes import FAILED, failed_images, note_on
 from napari_asm.workflows.measure.stacks import Stack, stack_measurements
+from napari_asm.workflows.segment.review import as_results_project
 
 Row = dict[str, object]
 FIRST = ("case", "status", "confidence", "subject")
 LAST = ("image", "frame", "slice", "specimen", "specimen_id", "origin", "reasons", "note")
 """The columns before the user's own, and those after the measurements, which are left out where no case needs them."""
-MOST_NAMED = 5
-"""How many cases a note names before it counts the rest."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,10 +94,12 @@ def measurement_table(source: Project | PathLike, progress: Progress = silent) -
         if any(case.plane for case in cases):
             for remark in _add_stack_columns(project, cases, rows, volumes):
                 remarks[remark].append(cases[0].image_name)
+    failures = [{"case": name, "status": "failed", "note": cause} for name, cause in failed_images(project).items()]
+    remarks[FAILED] = [row["case"] for row in failures]
     measures = list(dict.fromkeys(name for own in (*values.values(), *volumes.values()) for name in own))
     ours = {*FIRST, *LAST, *measures}
     yours = {name: f"{name} (yours)" if name in ours else name for case in listed for name in case.attributes}
-    used = [name for name in LAST if any(row.get(name) is not None for row in rows.values())]
+    used = [name for name in LAST if any(row.get(name) is not None for row in (*rows.values(), *failures))]
     if not any(case.specimen for case in listed):
         used.remove("specimen")
     columns, table = [*FIRST, *yours.values(), *measures, *used], []
@@ -106,7 +107,8 @@ def measurement_table(source: Project | PathLike, progress: Progress = silent) -
         row = rows[case.id] | values[case.id] | volumes[case.id]
         row |= {yours[name]: value for name, value in case.attributes.items()}
         table.append({name: row.get(name) for name in columns})
-    notes = [note_on(names, remark) for remark, names in remarks.items() if remark]
+    table += ({name: row.get(name) for name in columns} for row in failures)
+    notes = [note_on(names, remark) for remark, names in remarks.items() if remark and names]
     if len(units := units_of([case for case in listed if values[case.id]])) > 1:
         notes.append(f"Lengths are in {' and '.join(units)}, which cannot be converted, so each has its own columns.")
     return MeasurementTable(columns, table, notes)
@@ -148,19 +150,6 @@ def export_measurements(
     return table
 
 
-def note_on(names: Sequence[str], remark: str) -> str:
-    """A remark, followed by what it is about."""
-    rest = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return f"{remark}: {', '.join(names[:MOST_NAMED])}{rest}."
-
-
-def is_doubtful(case: Case) -> bool:
-    """Whether it is a proposal that its model marked for review."""
-    summary = case.summary
-    unsure = summary.confidence is not None and summary.confidence < REVIEW_BELOW
-    return case.status == "proposed" and (unsure or bool(summary.reasons))
-
-
 def _facts(case: Case) -> Row:
     annotation = case.annotation
     return {
@@ -179,7 +168,7 @@ def _facts(case: Case) -> Row:
 
 def _remark(case: Case, is_measured: bool) -> str:
     """What a reader of the case's row should be told, if anything."""
-    if is_measured and is_doubtful(case):
+    if is_measured and case.summary.needs_review:
         return "Measured, but marked for review"
     if is_measured and case.status != "accepted":
         return "Measured, but not accepted by anyone"

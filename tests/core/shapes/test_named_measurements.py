@@ -169,7 +169,8 @@ def test_compatibility_ignores_measurements_and_same_parts_ignores_counts():
     assert not Template((DOTS,)).same_parts(Template((DOTS,), 3))
 
 
-def test_an_anticlockwise_contour_stays_so_at_a_new_count():
-    old, new = (Template((Part("box", "closed", count, (0,)),)) for count in (4, 14))
+@pytest.mark.parametrize("fixed", [(), (0,)])
+def test_a_contour_keeps_its_start_and_direction_at_a_new_count(fixed):
+    old, new = (Template((Part("box", "closed", count, fixed),)) for count in (4, 14))
     resampled = Annotation.from_shape(old, SHAPE[[0, 6, 4, 2]]).shape(new)
-    assert np.allclose(resampled[1], (2, 0))
+    assert np.allclose(resampled[:2], [(0, 0), (2, 0)])

@@ -18,7 +18,7 @@ from napari_asm.io.project.image_ref import ImageRef
 from napari_asm.io.project.store import create_project
 from napari_asm.workflows import figures
 from napari_asm.workflows.figures.shapes import deformation_grid
-from napari_asm.workflows.samples import bones
+from napari_asm.workflows.samples import bones, organs, write_sample_project
 
 TEMPLATE = asm.Template((asm.Part("wedge", "closed", 3, (0, 1, 2), ("a", "b", "c")),))
 
@@ -194,3 +194,13 @@ def test_the_bland_altman_plot_has_the_bias_and_limits():
     axes = figures.bland_altman_figure([1, 2, 3], [2, 4, 6], "$area").axes[0]
     assert [line.get_ydata()[0] for line in axes.lines] == pytest.approx([3.96, 2, 0.04])
     assert axes.collections[0].get_offsets().tolist() == [[1.5, 1], [3, 2], [4.5, 3]]
+
+
+def test_surfaces_are_analysed_measured_and_drawn(tmp_path):
+    sample = organs(3)
+    analysis = asm.analyse(write_sample_project(sample, tmp_path, 3))
+    for row, labels in zip(analysis.rows(), sample.labels, strict=True):
+        counted = np.count_nonzero(labels == 1) * np.prod(sample.pixel_size) / 1000
+        assert row[f"{sample.template.parts[0].name}_volume_ml"] == pytest.approx(counted)
+    assert analysis.space.coordinates.shape == (3, sample.template.n_landmarks, 3)
+    figures.modes_figure(analysis, n_modes=1).savefig(io.BytesIO(), dpi=30)

@@ -1,5 +1,6 @@
 import csv
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from napari_asm.io.tables.read import read_table
 from napari_asm.workflows.measure import export_measurements, measurement_table, time_curve
 from napari_asm.workflows.propose import absence
 
+ROOT = Path(__file__).parents[3]
 TEMPLATE = asm.Template((asm.Part("box", "closed", 4),), measurements=(Measurement("span", "width", parts=("box",)),))
 
 
@@ -136,9 +138,9 @@ def test_a_stack_without_a_slice_spacing_says_so(tmp_path):
 
 
 def test_a_batch_is_measured_and_analysed_with_its_corrections(tmp_path):
-    model = asm.load_model("tests/released/project1-model1/cascade.asm")
+    model = asm.load_model(ROOT / "tests/released/project1-model1/cascade.asm")
     model = replace(model, template=model.template.with_measurement(Measurement("tall", "height", parts=("bone",))))
-    images = [f"sample_data/images/bone_{number:03}.png" for number in range(12, 16)]
+    images = [ROOT / f"sample_data/images/bone_{number:03}.png" for number in range(12, 16)]
     (tmp_path / "broken.png").write_text("no image")
     asm.segment(
         model, [*images, tmp_path / "broken.png"], results := tmp_path / "results", pixel_size=0.5, unit="mm", jobs=1
