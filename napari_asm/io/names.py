@@ -1,4 +1,4 @@
-"""How images and cases are named, and how those names are read back."""
+"""How images and cases are named, and how folders are searched."""
 
 import glob
 import os
@@ -54,13 +54,13 @@ def unused_name(name: str, taken: set[str]) -> str:
 
 
 def case_name(image_name: str, plane: tuple[int, ...] = (), specimen: int = 0) -> str:
-    """`heart`, `heart_plane3` on a stack, and `heart_specimen2` for an image's second specimen."""
+    """A case's id: `heart`, `heart_plane3` on a stack, and `heart_specimen2` for an image's second specimen."""
     on_plane = f"_plane{'-'.join(map(str, plane))}" if plane else ""
     return image_name + on_plane + (f"_specimen{specimen + 1}" if specimen else "")
 
 
 def split_case_name(name: str) -> tuple[str, tuple[int, ...] | None, int]:
-    """The inverse of `case_name`, with None if the name gives no plane."""
+    """The inverse of `case_name` for an annotation file's name, with None if it gives no plane. A case has fields."""
     ending = _CASE_ENDING.search(name)
     assert ending is not None
     plane = tuple(map(int, ending[1].split("-"))) if ending[1] else None

@@ -49,10 +49,6 @@ class Summary:
         """Whether it is a proposal that its model marked for review."""
         return self.status == "proposed" and (bool(self.reasons) or (self.confidence or 0) < REVIEW_BELOW)
 
-    @property
-    def untouched(self) -> bool:
-        return self.replaceable
-
 
 @dataclass(frozen=True)
 class CaseInfo:
@@ -183,13 +179,33 @@ class Case(CaseInfo):
         return self.status == "accepted" and self.summary.origin not in (None, "proposal")
 
     def status_of(self, observer: str) -> Status:
-        """The status that the observer named `observer` has given the case."""
+        """The status that the observer named `observer` has given the case.
+
+        Parameters
+        ----------
+        observer : str
+            One of `Project.observers`.
+
+        Returns
+        -------
+        str
+        """
         if observer == MAIN_OBSERVER:
             return self.status
         return self.other_statuses.get(observer, "accepted" if observer in self.annotations else "empty")
 
     def summary_of(self, observer: str) -> Summary:
-        """How far the observer named `observer` has come."""
+        """How far the observer named `observer` has come.
+
+        Parameters
+        ----------
+        observer : str
+            One of `Project.observers`.
+
+        Returns
+        -------
+        Summary
+        """
         return Summary.of(self.status_of(observer), self.annotations.get(observer), self.revision, self.note)
 
     def annotated(self, annotation: Annotation | None, status: Status, observer: str = MAIN_OBSERVER) -> "Case":

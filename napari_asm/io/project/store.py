@@ -96,19 +96,59 @@ class Project:
         return file_stamp(self.path / INDEX) + file_stamp(self.path / "cases")
 
     def described(self, case_id: str) -> Case:
-        """The case named `case_id` without its annotations and status, which reads no file."""
+        """The case named `case_id` without its annotations and status, which reads no file.
+
+        Parameters
+        ----------
+        case_id : str
+            One of `case_ids`.
+
+        Returns
+        -------
+        Case
+        """
         return Case.of(self._info(case_id))
 
     def cases_on(self, image: ImageRef) -> list[Case]:
-        """The cases, as `described`, on all planes of `image`."""
+        """The cases, as `described`, on all planes of `image`.
+
+        Parameters
+        ----------
+        image : ImageRef
+            The `image` of any of them.
+
+        Returns
+        -------
+        list of Case
+        """
         return [Case.of(info) for info in self._index.groups.get(image.relative, ())]
 
     def cases_on_plane(self, case: CaseInfo) -> list[Case]:
-        """The specimens, as `described`, on the plane or volume of `case`, itself included."""
+        """The specimens, as `described`, on the plane or volume of `case`, itself included.
+
+        Parameters
+        ----------
+        case : Case
+            One of this project's.
+
+        Returns
+        -------
+        list of Case
+        """
         return [Case.of(info) for info in self._index.groups.get(case.place, ())]
 
     def summaries(self, observer: str = MAIN_OBSERVER) -> dict[str, Summary]:
-        """The state of each case that `observer` has worked on, by id. Only files that have changed are read."""
+        """The state of each case that `observer` has worked on, by id. Only files that have changed are read.
+
+        Parameters
+        ----------
+        observer : str
+            One of `observers`.
+
+        Returns
+        -------
+        dict of str to Summary
+        """
         known, states = self._index.by_id, self._files.summaries()
         return {case_id: state[observer] for case_id, state in states.items() if case_id in known and observer in state}
 
@@ -160,14 +200,30 @@ class Project:
             record.template = template or record.template
 
     def add_specimen(self, case: CaseInfo) -> Case:
-        """Add an empty case for one more specimen on the plane or volume of `case`, and return it."""
+        """Add an empty case for one more specimen on the plane or volume of `case`, and return it.
+
+        Parameters
+        ----------
+        case : Case
+            One of this project's.
+
+        Returns
+        -------
+        Case
+        """
         with self._editing() as record:
             added = next_specimen(self.cases_on_plane(self._info(case.id)), self.taken_names())
             self._add(record, [added])
         return added
 
     def remove_cases(self, case_ids: Iterable[str]) -> None:
-        """Take the cases named in `case_ids` out of the project. Their annotations are kept under `removed/`."""
+        """Take the cases named in `case_ids` out of the project. Their annotations are kept under `removed/`.
+
+        Parameters
+        ----------
+        case_ids : iterable of str
+            Some of the project's `case_ids`.
+        """
         with self._editing() as record:
             removed = {self._info(case_id).id for case_id in case_ids}
             record.cases = [case for case in record.cases if case.id not in removed]
@@ -176,7 +232,13 @@ class Project:
                 self._files.remove(case_id)
 
     def rename_part(self, old: str, new: str) -> None:
-        """Rename the part `old` as `new` in the template and in every annotation."""
+        """Rename the part `old` as `new` in the template and in every annotation.
+
+        Parameters
+        ----------
+        old, new : str
+            The part's name, and one that no other part has.
+        """
         with self._locked():
             self._index = self._read_index()
             if self.template is None:
@@ -191,7 +253,13 @@ class Project:
             self._write_all([with_part_renamed(case, old, new, keep_old=False) for case in cases])
 
     def describe_cases(self, cases: Iterable[CaseInfo]) -> None:
-        """Save the `CaseInfo` of `cases`, such as their pixel size. Their annotations are left as they are."""
+        """Save the `CaseInfo` of `cases`, such as their pixel size. Their annotations are left as they are.
+
+        Parameters
+        ----------
+        cases : iterable of CaseInfo
+            Cases of this project with changed facts.
+        """
         changed = {case.id: case.info for case in cases}
         with self._editing() as record:
             record.cases = [changed.get(case.id, case) for case in record.cases]
@@ -215,20 +283,50 @@ class Project:
             return self._write(case, displace=self.conflicts_with(case))
 
     def conflicts_with(self, case: Case) -> bool:
-        """Whether a person has worked on `case` since it was read."""
+        """Whether a person has worked on `case` since it was read.
+
+        Parameters
+        ----------
+        case : Case
+            One of this project's.
+
+        Returns
+        -------
+        bool
+        """
         head = self._files.head(case.id)
         if head is None or head.revision == case.revision:
             return False
         return head.note not in ("", case.note) or not all(one.replaceable for one in head.summaries().values())
 
     def save_if_unchanged(self, case: Case) -> Case | None:
-        """Like `save_case` for background jobs: saves nothing, and returns None, if `case` was edited meanwhile."""
+        """Like `save_case` for background jobs: saves nothing, and returns None, if `case` was edited meanwhile.
+
+        Parameters
+        ----------
+        case : Case
+            One of this project's.
+
+        Returns
+        -------
+        Case or None
+        """
         with self._locked():
             head = self._files.head(case.id)
             return self._write(case) if (head.revision if head else "") == case.revision else None
 
     def image_ref(self, image: PathLike) -> ImageRef:
-        """How this project refers to the file or DICOM folder `image`."""
+        """How this project refers to the file or DICOM folder `image`.
+
+        Parameters
+        ----------
+        image : path
+            Its files are read and hashed.
+
+        Returns
+        -------
+        ImageRef
+        """
         return ImageRef.to(Path(image), self.path)
 
     def store_image(self, pixels: Array, name: str, *, rgb: bool = False, info: ImageInfo | None = None) -> ImageRef:
@@ -255,15 +353,45 @@ class Project:
         return self.image_ref(store_pixels(self.inside("images", ""), name, pixels, info))
 
     def image_path(self, case: CaseInfo) -> Path:
-        """Where the image of `case` is now. One that has changed is refused, as its outlines would not fit it."""
+        """Where the image of `case` is now. One that has changed is refused, as its outlines would not fit it.
+
+        Parameters
+        ----------
+        case : Case
+            One of this project's.
+
+        Returns
+        -------
+        Path
+        """
         return self._images.path(case)
 
     def image_info(self, case: CaseInfo) -> ImageInfo:
-        """The header of the file that `case` is on, sliced as the case is."""
+        """The header of the file that `case` is on, sliced as the case is.
+
+        Parameters
+        ----------
+        case : Case
+            One of this project's.
+
+        Returns
+        -------
+        ImageInfo
+        """
         return self._images.info(case)
 
     def read_image(self, case: CaseInfo) -> ImageFile:
-        """The whole file that `case` is on. The last one is kept, so a stack is read once for all its planes."""
+        """The whole file that `case` is on. The last one is kept, so a stack is read once for all its planes.
+
+        Parameters
+        ----------
+        case : Case
+            One of this project's.
+
+        Returns
+        -------
+        ImageFile
+        """
         return self._images.read(case)
 
     def load_plane(self, case: CaseInfo) -> Array:
@@ -303,7 +431,17 @@ class Project:
         return n_moved
 
     def inside(self, folder: str, name: str) -> Path:
-        """The path of the file `name` in `folder`, one of the project's own."""
+        """The path of the file `name` in `folder`, one of the project's own.
+
+        Parameters
+        ----------
+        folder, name : str
+            A subfolder, which must not be a link, and a file's name.
+
+        Returns
+        -------
+        Path
+        """
         return inside(self.path, folder, name)
 
     def _info(self, case_id: str) -> CaseInfo:
