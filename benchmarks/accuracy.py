@@ -11,11 +11,11 @@ import cv2
 import numpy as np
 
 import napari_asm as asm
-from benchmarks.changes import CHANGES, Changed, any_angle
 from benchmarks.datasets import SETS, Split, load, score
 from benchmarks.pinning import drag_vertex, worst_place
 from napari_asm.core.arrays import Array
 from napari_asm.core.stats.alignment import rms_radius
+from tests.support.image_changes import CHANGES, Changed, any_angle
 
 REAL = ("lungs", "callosum", "head", "wings")
 N_DRAWS = 4

@@ -35,19 +35,19 @@ def _trace(total: Array, penalty: Array, first: int, path: Array) -> None:
 
 
 @lru_cache(maxsize=16)
-def _jumps(n_positions: int, power: float) -> Array:
+def _jumps(n_positions: int) -> Array:
     positions = np.arange(n_positions, dtype=float)
-    return np.abs(positions[:, None] - positions) ** power
+    return np.abs(positions[:, None] - positions)
 
 
-def min_cost_path(costs: Array, alpha: float, closed: bool, power: float = 1.0) -> Array:
-    """One position per row of `costs` that minimises their sum plus `alpha |x_i - x_(i-1)| ** power` (eq. 3).
+def min_cost_path(costs: Array, alpha: float, closed: bool) -> Array:
+    """One position per row of `costs` that minimises their sum plus `alpha |x_i - x_(i-1)|` (eq. 3).
 
     An infinite cost forbids a position. On a closed contour the last point is joined to the first, and the result
     is still exact: every position of the first point is tried, unless the open chain from it already costs too much.
     """
     costs = np.ascontiguousarray(costs, dtype=float)
-    penalty, total, path = alpha * _jumps(costs.shape[1], power), costs.copy(), np.zeros(len(costs), np.int64)
+    penalty, total, path = alpha * _jumps(costs.shape[1]), costs.copy(), np.zeros(len(costs), np.int64)
     _sweep(costs, penalty, total)
     _trace(total, penalty, int(total[0].argmin()), path)
     if not closed:

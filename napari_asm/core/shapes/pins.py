@@ -97,6 +97,7 @@ def anchor_pins(template: Template, shape: Array, pins: Sequence[Pin], positions
     """Give each pin, at `positions` in the frame of `shape`, a landmark of its own. The nearest pins choose first."""
     named = {template.index(pin.landmark): n for n, pin in enumerate(pins) if pin.landmark is not None}
     taken, distances = dict(named), np.linalg.norm(positions[:, None] - shape, axis=-1)
+    # Not an optimal assignment: a pin that a landmark is already on must keep it, whatever that costs a new one.
     for number in np.argsort(distances.min(axis=1), kind="stable").tolist():
         if pins[number].landmark is None:
             if len(taken) == template.n_landmarks:

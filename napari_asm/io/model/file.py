@@ -22,19 +22,21 @@ from napari_asm.core.search.stage import State
 from napari_asm.core.shapes.pins import Pin
 from napari_asm.core.threads import serial_blas
 from napari_asm.io.files import PathLike, check_file, explained, write_atomic
+from napari_asm.io.model.layout import feature_layout
 from napari_asm.io.model.migrations import MIGRATIONS
 from napari_asm.io.model.types import STORED_TYPES
 
 FORMAT = "napari-asm model"
 VERSION = 2
 TRIAL_SIDE = 16
+"""The side of the image on which a loaded model is tried."""
 _NAMES = {f"napari_asm.core.{place}": name for name, place in STORED_TYPES.items()}
 
 
 def model_bytes(model: Model) -> bytes:
     """The file's content. Equal models give equal bytes."""
     arrays: list[Array] = []
-    header = {"format": FORMAT, "version": VERSION, "model": _encode(model, arrays)}
+    header = {"format": FORMAT, "version": VERSION, "layout": feature_layout(), "model": _encode(model, arrays)}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(header))
@@ -103,7 +105,9 @@ def read_model(file: io.BufferedIOBase, name: str) -> Model:
         with zipfile.ZipFile(file) as archive:
             header = _read_header(archive)
             for version in range(header["version"], VERSION):
-                MIGRATIONS[version](header["model"])
+                MIGRATIONS[version](header)
+            if header["layout"] != feature_layout():
+                raise InputError("it describes images in another way than this napari-asm does; train it again")
             model = _decode(header["model"], archive, set(), 0)
         _check_agreement(model)
     except InputError as error:
@@ -138,6 +142,8 @@ def _check_agreement(model: object) -> None:
     shapes, points = model.shape_model, (model.template.n_landmarks, model.ndim)
     if (shapes.mean.shape, shapes.modes.shape) != (points, (shapes.n_modes, *points)):
         raise ValueError("its template and shape model do not agree")
+    if shapes.alignment_weights.shape != points[:1]:
+        raise ValueError("its template and alignment weights do not agree")
     if not all(hasattr(stage, "run") for stage in model.stages):
         raise ValueError("one of its stages is none")
     try:
@@ -155,7 +161,7 @@ def _try_stages(model: Model) -> None:
         state = next(iter(stage.run(state)), state)
         if state.shape.shape != model.shape_model.mean.shape or not np.isfinite(state.shape).all():
             raise ValueError("a stage gives another shape than the template's")
-        state = replace(state, pins=(Pin(tuple(transform(state.image.to_input, state.shape[0]))),))
+        state = replace(state, pins=(Pin(tuple(transform(state.image.to_input, state.shape[0]) + TRIAL_SIDE)),))
 
 
 def _encode(value: Any, arrays: list[Array]) -> Any:

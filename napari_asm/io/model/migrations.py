@@ -6,6 +6,21 @@ from typing import Any
 Header = dict[str, Any]
 
 
+_FORMAT_1_LAYOUT = {
+    "patch cells": 4,
+    "patch cell": 3,
+    "patch grey weight": 0.4,
+    "patch floor": 0.5,
+    "patch inside grid": 6,
+    "window cell": 4,
+    "window cells per radius": 3.0,
+    "strip half": 6,
+    "strip wide half": 15,
+    "strip reach": 6,
+    "texture octaves": 3,
+    "texture pools": 4,
+    "inside beyond": -0.3,
+}
 _FORMAT_1_FIELDS: dict[str, Header] = {
     "model": {"reorients": False, "channels": []},
     "verifier": {"spacing": 0.07},
@@ -25,15 +40,20 @@ _FORMAT_1_FIELDS: dict[str, Header] = {
 """What format 1 left to constants. Its models also saw images as they were stored, and without their colour."""
 
 
-def _from_format_1(node: Any) -> None:
+def _from_format_1(header: Header) -> None:
+    header["layout"] = _FORMAT_1_LAYOUT
+    _add_fields(header["model"])
+
+
+def _add_fields(node: Any) -> None:
     if isinstance(node, dict) and "type" in node:
         for child in node["fields"].values():
-            _from_format_1(child)
+            _add_fields(child)
         node["fields"] |= _FORMAT_1_FIELDS.get(node["type"], {})
     elif isinstance(node, list):
         for child in node:
-            _from_format_1(child)
+            _add_fields(child)
 
 
 MIGRATIONS: dict[int, Callable[[Header], None]] = {1: _from_format_1}
-"""By the version that it reads: a function that changes the stored model, in place, to the next version."""
+"""By the version that it reads: a function that changes the header, in place, to the next version."""

@@ -7,18 +7,16 @@ from hypothesis import strategies as st
 from napari_asm.core.search.min_cost_path import min_cost_path
 
 
-def path_cost(costs, path, alpha, closed, power):
+def path_cost(costs, path, alpha, closed):
     jumps = np.diff([*path, path[0]] if closed else path)
-    return costs[np.arange(len(path)), path].sum() + alpha * (np.abs(jumps) ** power).sum()
+    return costs[np.arange(len(path)), path].sum() + alpha * np.abs(jumps).sum()
 
 
-@given(
-    st.integers(0, 999), st.integers(1, 5), st.integers(1, 4), st.floats(0, 1), st.booleans(), st.sampled_from([1, 2])
-)
-def test_path_costs_as_little_as_the_best_by_brute_force(seed, n_points, n_positions, alpha, closed, power):
+@given(st.integers(0, 999), st.integers(1, 5), st.integers(1, 4), st.floats(0, 1), st.booleans())
+def test_path_costs_as_little_as_the_best_by_brute_force(seed, n_points, n_positions, alpha, closed):
     costs = np.random.default_rng(seed).normal(size=(n_points, n_positions))
-    best = min(path_cost(costs, p, alpha, closed, power) for p in product(range(n_positions), repeat=n_points))
-    assert np.isclose(path_cost(costs, min_cost_path(costs, alpha, closed, power), alpha, closed, power), best)
+    best = min(path_cost(costs, p, alpha, closed) for p in product(range(n_positions), repeat=n_points))
+    assert np.isclose(path_cost(costs, min_cost_path(costs, alpha, closed), alpha, closed), best)
 
 
 def test_closing_the_contour_changes_the_path():

@@ -2,6 +2,7 @@ import io
 import json
 import zipfile
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from napari_asm.io.model.file import model_bytes, read_model
 from napari_asm.workflows.samples import bones
 
 SAMPLE = bones(4)
+RELEASED = Path(__file__).parents[2] / "released" / "project1-model1"
 
 
 @pytest.fixture(scope="module")
@@ -131,3 +133,31 @@ def test_any_changed_value_gives_a_model_or_a_message(members, data, value):
         assert isinstance(read(members | {"model.json": json.dumps(header)}).template, asm.Template)
     except asm.InputError as error:
         assert str(error).startswith("m.asm: ")
+
+
+@pytest.mark.parametrize("name", ["cascade", "profiles"])
+def test_a_model_whose_arrays_disagree_is_refused(name):
+    with zipfile.ZipFile(RELEASED / f"{name}.asm") as archive:
+        stored = {member: archive.read(member) for member in archive.namelist()}
+    refused = 0
+    for key in [key for key in stored if key.endswith(".npy")][::2]:
+        try:
+            model = read(stored | {key: npy(np.load(io.BytesIO(stored[key]))[:-1])})
+        except asm.InputError as error:
+            refused += "m.asm: damaged" in str(error)
+        else:  # an array that nothing else has to match, such as the detector's window
+            fit = model.fit(SAMPLE.images[0])
+            assert np.isfinite(model.refit(fit, [asm.Pin(tuple(fit.landmarks[3] + 4))]).landmarks).all()
+    assert refused > 0.4 * len(stored)
+
+
+def test_a_model_of_format_1_discards_colour_as_it_did():
+    model, grey = asm.load_model(RELEASED / "cascade.asm"), SAMPLE.images[0]
+    noise = np.random.default_rng(0).integers(0, 256, grey.shape, np.uint8)
+    for image in (np.dstack([grey, noise]), np.dstack([grey, grey, grey, noise])):
+        np.testing.assert_allclose(model.fit(image).landmarks, model.fit(grey).landmarks, atol=0.05)
+
+
+def test_a_model_made_for_other_descriptors_is_refused(members):
+    with pytest.raises(asm.InputError, match="describes images in another way"):
+        read(with_header(members, layout={"patch cells": 5}))

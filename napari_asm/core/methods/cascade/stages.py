@@ -8,8 +8,8 @@ import numpy as np
 from napari_asm.core.arrays import Array, from_complex, to_complex
 from napari_asm.core.imaging.prepared_image import transform
 from napari_asm.core.methods.locate.verifier import Verifier
-from napari_asm.core.methods.pins.constraints import holds_of
-from napari_asm.core.methods.pins.deform import bent
+from napari_asm.core.methods.pins.constraints import pin_contacts
+from napari_asm.core.methods.pins.deform import bend_to_pins
 from napari_asm.core.methods.shared.border import BORDER_SLACK, REACH, BorderDetector
 from napari_asm.core.methods.shared.descriptors import Scene
 from napari_asm.core.methods.shared.inside_map import InsideMap, scene_of
@@ -69,7 +69,7 @@ class Regression:
             lines = from_complex(np.stack([shape, targets], axis=1))
             shape = self.regressor.smoothed(self.prior, targets)
             if state.pins:
-                shape = bent(state.template, self.prior, shape, holds_of(state, shape))
+                shape = bend_to_pins(state.template, self.prior, shape, pin_contacts(state, shape))
             yield replace(state, shape=from_complex(shape), targets=from_complex(targets), lines=lines, blur=step / 2)
 
 

@@ -15,8 +15,8 @@ from napari_asm.core.methods.locate.detector import Detector
 from napari_asm.core.methods.locate.habits import Habits
 from napari_asm.core.methods.locate.sweeps import Sweep, angles_up_to, plan_sweeps
 from napari_asm.core.methods.locate.verifier import Verifier
-from napari_asm.core.methods.pins.constraints import holds_of
-from napari_asm.core.methods.pins.deform import bent
+from napari_asm.core.methods.pins.constraints import pin_contacts
+from napari_asm.core.methods.pins.deform import bend_to_pins
 from napari_asm.core.methods.shared.inside_map import InsideMap, scene_of
 from napari_asm.core.methods.shared.object_frame import MIRROR, overview, placement
 from napari_asm.core.methods.shared.prior import ShapePrior
@@ -150,7 +150,7 @@ class Locator:
         share = drag / (shape.std() * state.image.pixel_width + 1e-9)
         if share <= LONG_DRAG:
             return None
-        shape = bent(state.template, self.prior, shape, holds_of(state, shape))
+        shape = bend_to_pins(state.template, self.prior, shape, pin_contacts(state, shape))
         if share <= ELSEWHERE:
             return Found(0.0, state.image, [shape])
         score = self.verifier.score(scene_of(state.image, self.inside), self.prior, shape[None])[0]

@@ -6,7 +6,7 @@ import numpy as np
 
 from napari_asm.core.arrays import Array, from_complex, to_complex
 from napari_asm.core.imaging.prepared_image import transform
-from napari_asm.core.methods.pins.snap_to_pins import followed, respaced, snap_to_pins, untangled
+from napari_asm.core.methods.pins.snap_to_pins import respace, slide_spots, snap_to_pins, untangle
 from napari_asm.core.methods.shared.border import inward
 from napari_asm.core.methods.shared.crossings import crossing
 from napari_asm.core.search.stage import State
@@ -36,7 +36,7 @@ class PinContacts:
         edges = self.spots.astype(int)
         return np.where(self.spots - edges > 0.5, template.neighbours[1][edges], edges)
 
-    def met(self, template: Template, shape: Array, before: Array, mean: Array) -> Array:
+    def meet(self, template: Template, shape: Array, before: Array, mean: Array) -> Array:
         """`shape` with a landmark exactly on each pin, and the others not spaced much unlike those of `mean`.
 
         A contour crosses itself only if it did so `before`.
@@ -48,15 +48,15 @@ class PinContacts:
             owners = np.maximum(self.owners[own] - span.start, -1)
             if own.any():
                 places = self.places[own]
-                spots = followed(part, result[span], self.spots[own] - span.start, places)
-                contour, spots = respaced(part, result[span], mean[span], spots, owners)
+                spots = slide_spots(part, result[span], self.spots[own] - span.start, places)
+                contour, spots = respace(part, result[span], mean[span], spots, owners)
                 result[span] = snap_to_pins(part, contour, spots, places, owners)
             if crossing(result[span], closed) and not crossing(before[span], closed):
-                result[span] = untangled(result[span], closed, owners)
+                result[span] = untangle(result[span], closed, owners)
         return result
 
 
-def holds_of(state: State, shape: Array) -> PinContacts:
+def pin_contacts(state: State, shape: Array) -> PinContacts:
     """Each pin holds the point of the complex `shape` that was grabbed, or else the one that it seems to mean."""
     given = [(pin.position, pin.grabbed or (np.nan, np.nan)) for pin in state.pins]
     template, ends = state.template, transform(state.image.from_input, np.array(given))
@@ -116,7 +116,7 @@ class PinConstraints:
         return (fields @ self.mixes.T * self.directions.conj()).real
 
 
-def demands_of(template: Template, shape: Array, holds: PinContacts) -> PinConstraints:
+def pin_constraints(template: Template, shape: Array, holds: PinContacts) -> PinConstraints:
     """A plain pin pulls its point of the contour straight to it, and leaves it free to slide."""
     across, rows = inward(template, shape), []
     for spot, place, owner in zip(holds.spots.tolist(), holds.places.tolist(), holds.owners.tolist(), strict=True):

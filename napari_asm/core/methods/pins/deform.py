@@ -8,7 +8,7 @@ wider the longer the drag.
 import numpy as np
 
 from napari_asm.core.arrays import Array, from_complex
-from napari_asm.core.methods.pins.constraints import PinContacts, demands_of
+from napari_asm.core.methods.pins.constraints import PinContacts, pin_constraints
 from napari_asm.core.methods.shared.border import inward
 from napari_asm.core.methods.shared.prior import N_POSE_MODES, ShapePrior
 from napari_asm.core.shapes.contours import arc_lengths
@@ -51,9 +51,11 @@ def irregularity(prior: ShapePrior) -> float:
     return float(np.sqrt(prior.roughness**2 + minor))
 
 
-def bent(template: Template, prior: ShapePrior, shape: Array, holds: PinContacts, doubts: Array | float = 1.0) -> Array:
+def bend_to_pins(
+    template: Template, prior: ShapePrior, shape: Array, holds: PinContacts, doubts: Array | float = 1.0
+) -> Array:
     """The likeliest complex shape that nearly meets the pins. `doubts` is how unsure the image is of each landmark."""
-    demands, on, factor = demands_of(template, shape, holds), template.on_contour, prior.pose(shape)[0][0]
+    demands, on, factor = pin_constraints(template, shape, holds), template.on_contour, prior.pose(shape)[0][0]
     radius, across = abs(factor) * prior.radius, inward(template, shape)
     across[across == 0] = 1
     longest = np.abs(demands.amounts).max() + 0.002 * radius

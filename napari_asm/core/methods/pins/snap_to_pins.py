@@ -13,7 +13,7 @@ CORNER = 0.08
 """A pin farther along an edge than this from a fixed landmark goes to the edge's other end."""
 
 
-def followed(part: Part, contour: Array, spots: Array, places: Array) -> Array:
+def slide_spots(part: Part, contour: Array, spots: Array, places: Array) -> Array:
     """The `spots` of a complex contour, each moved along it for as long as that brings it nearer to its place."""
     n, closed = len(contour), part.is_closed
     edges = np.diff(contour, append=contour[0] if closed else contour[-1])
@@ -27,7 +27,7 @@ def followed(part: Part, contour: Array, spots: Array, places: Array) -> Array:
         at = nearer
 
 
-def respaced(part: Part, contour: Array, usual: Array, spots: Array, owners: Array) -> tuple[Array, Array]:
+def respace(part: Part, contour: Array, usual: Array, spots: Array, owners: Array) -> tuple[Array, Array]:
     """The complex contour with any overstretched run between fixed landmarks spaced as `usual`, and its `spots` then.
 
     Other runs are left alone, since new landmarks on a polygon cut its corners.
@@ -97,7 +97,7 @@ def _owners(part: Part, spots: Array, named: Array) -> Array:
     return owners
 
 
-def untangled(contour: Array, closed: bool, held: Array) -> Array:
+def untangle(contour: Array, closed: bool, held: Array) -> Array:
     """The same complex points with each loop walked the other way, which undoes it. Landmarks `held` keep their place.
 
     This shortens the contour each time, so it ends.

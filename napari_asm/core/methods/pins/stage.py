@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from napari_asm.core.arrays import Array, from_complex, to_complex
-from napari_asm.core.methods.pins.constraints import holds_of
-from napari_asm.core.methods.pins.deform import bent, irregularity
+from napari_asm.core.methods.pins.constraints import pin_contacts
+from napari_asm.core.methods.pins.deform import bend_to_pins, irregularity
 from napari_asm.core.methods.shared.border import BorderDetector, inward
 from napari_asm.core.methods.shared.inside_map import InsideMap, scene_of
 from napari_asm.core.methods.shared.prior import ShapePrior
@@ -33,8 +33,8 @@ class FollowPins:
         if not state.pins:
             return
         template, before = state.template, to_complex(state.shape)
-        holds, doubts = holds_of(state, before), self._doubts(state, before)
-        shape = bent(template, self.prior, before, holds, doubts / np.median(doubts))
+        holds, doubts = pin_contacts(state, before), self._doubts(state, before)
+        shape = bend_to_pins(template, self.prior, before, holds, doubts / np.median(doubts))
         if self.border:
             scene = scene_of(state.image, self.inside)
             moved = np.abs(((shape - before) * inward(template, before).conj()).real)
@@ -43,7 +43,7 @@ class FollowPins:
             slack[holds.nearest(template)] = 0
             steps, moves, _ = self.border.targets(template, scene, self.prior, shape, shape, slack + 1e-3)
             shape = shape + steps * moves
-        yield replace(state, shape=from_complex(holds.met(template, shape, before, to_complex(self.prior.mean))))
+        yield replace(state, shape=from_complex(holds.meet(template, shape, before, to_complex(self.prior.mean))))
 
     def _doubts(self, state: State, shape: Array) -> Array:
         """How unsure the border detector is of each landmark."""

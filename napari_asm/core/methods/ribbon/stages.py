@@ -9,7 +9,7 @@ import numpy as np
 from napari_asm.core.arrays import Array, from_complex, to_complex
 from napari_asm.core.imaging.prepared_image import PreparedImage, transform
 from napari_asm.core.methods.confidence.stage import NO_BORDER, ODD_SHAPE, UNLIKE, verdict
-from napari_asm.core.methods.pins.snap_to_pins import untangled
+from napari_asm.core.methods.pins.snap_to_pins import untangle
 from napari_asm.core.methods.ribbon.marks import VIEW_WIDTH, Marks, chances, patches
 from napari_asm.core.methods.ribbon.midline import Ribbon, length_of, midline_of, tangents_of
 from napari_asm.core.methods.ribbon.selection import choose
@@ -129,7 +129,7 @@ class RibbonBorder:
             steps = BORDER_STEP * inward(template, shape)
             targets = shape + steps * self.detector.search(template, scene, shape, steps, home, 2.0)[0]
             lines = from_complex(shape[:, None] + steps[:, None] * np.array([-REACH, REACH]))
-            shape = untangled(self.ribbon.outline(*midline_of(targets, self.ribbon.tips)), True, np.empty(0, int))
+            shape = untangle(self.ribbon.outline(*midline_of(targets, self.ribbon.tips)), True, np.empty(0, int))
             if state.box is not None:
                 boxed = into_box(transform(state.image.to_input, from_complex(shape)), state.box, 0.04)
                 shape = to_complex(transform(state.image.from_input, boxed))

@@ -64,7 +64,7 @@ class Pyramid:
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """`corners` (4, 2) are those of the user's image among the `pixels`; what lies beyond them is made up."""
+    """A view as the cascade sees it. `corners` (4, 2) are those of the user's image, beyond which it is made up."""
 
     grey: Pyramid
     inside: Pyramid | None

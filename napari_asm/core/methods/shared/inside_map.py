@@ -14,8 +14,11 @@ from napari_asm.core.methods.shared.mlp import Network
 from napari_asm.core.shapes.rasterise import fill_polygon
 
 N_OCTAVES, N_POOLS = 3, 4
+"""Texture is measured at 1, 2 and 4 pixels, and averaged over up to 16, which a faint one needs."""
 BEYOND = -0.3
+"""The map beyond the image, from -0.5 for outside to 0.5: probably outside, but an object may be cut off."""
 RIM = 16
+"""The cells of that value around the map, so that its coarse octaves fade to it."""
 
 
 def texture_features(grey: Array) -> Array:

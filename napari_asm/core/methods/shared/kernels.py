@@ -10,6 +10,7 @@ from napari_asm.core.compiled import compiled
 
 N_ORIENTATIONS = 8
 N_TEXTURES = 8
+"""The planes of `local_structure`."""
 kernel = compiled(fastmath=True, error_model="numpy")
 f32 = np.float32
 
@@ -43,32 +44,48 @@ def sample_grids(image: Array, centres: Array, steps: Array, out: Array) -> None
 
 @kernel
 def cell_sums(images: Array, cell: int, out: Array) -> None:
-    """Per cell of each image: the gradient, split between its two nearest of 8 directions, then the intensity."""
-    count, n_rows, n_cols, _ = out.shape
-    flat, width, one, zero = images.reshape(-1), numba.uint64(images.shape[2]), numba.uint64(1), f32(0)
-    for i in range(count):
+    """Per cell of each image: the gradient, split between its two nearest of 8 directions, then the intensity.
+
+    `cell` is 3 or 4. Small images are laid side by side, so that the loops are long enough for vector instructions.
+    """
+    count, n_rows, n_cols, n_sums = out.shape
+    width, zero, diagonal, one = images.shape[2], f32(0), f32(math.sqrt(2)), numba.uint64(1)
+    group = max(256 // width, 1)
+    lines, sums = np.zeros((cell + 1, group * width + 1), f32), np.empty((n_sums, group * width), f32)
+    south, south_east, east, north_east, north = sums[0], sums[1], sums[2], sums[3], sums[4]
+    north_west, west, south_west, grey = sums[5], sums[6], sums[7], sums[8]
+    for first in range(0, count, group):
+        n = min(group, count - first)
         for row in range(n_rows):
-            for col in range(n_cols):
-                south = south_east = east = north_east = north = north_west = west = south_west = grey = zero
-                for line in range(cell):
-                    at = numba.uint64((i * images.shape[1] + row * cell + line) * images.shape[2] + col * cell)
-                    for _ in range(cell):
-                        a, b, c, d = flat[at], flat[at + one], flat[at + width], flat[at + width + one]
-                        down, right = (d - a) + (c - b), (d - a) - (c - b)
-                        south += max(down - abs(right), zero)
-                        north += max(-down - abs(right), zero)
-                        east += max(right - abs(down), zero)
-                        west += max(-right - abs(down), zero)
-                        south_east += max(min(down, right), zero)
-                        north_east += max(min(-down, right), zero)
-                        north_west += max(min(-down, -right), zero)
-                        south_west += max(min(down, -right), zero)
-                        grey += (a + b) + (c + d)
-                        at += one
-                sums, diagonal = out[i, row, col], f32(math.sqrt(2))
-                sums[0], sums[2], sums[4], sums[6], sums[8] = south, east, north, west, grey
-                sums[1], sums[3] = diagonal * south_east, diagonal * north_east
-                sums[5], sums[7] = diagonal * north_west, diagonal * south_west
+            for line in range(cell + 1):
+                for i in range(n):
+                    source, target = images[first + i, row * cell + line], lines[line, i * width :]
+                    for k in range(width):
+                        target[k] = source[k]
+            sums[:] = 0
+            for line in range(cell):
+                above, below = lines[line], lines[line + 1]
+                for k in range(n * width):
+                    a, b, c, d = above[k], above[k + 1], below[k], below[k + 1]
+                    down, right = (d - a) + (c - b), (d - a) - (c - b)
+                    south[k] += max(down - abs(right), zero)
+                    north[k] += max(-down - abs(right), zero)
+                    east[k] += max(right - abs(down), zero)
+                    west[k] += max(-right - abs(down), zero)
+                    grey[k] += (a + b) + (c + d)
+                for k in range(n * width):
+                    a, b, c, d = above[k], above[k + 1], below[k], below[k + 1]
+                    down, right = diagonal * ((d - a) + (c - b)), diagonal * ((d - a) - (c - b))
+                    south_east[k] += max(min(down, right), zero)
+                    north_east[k] += max(min(-down, right), zero)
+                    north_west[k] += max(min(-down, -right), zero)
+                    south_west[k] += max(min(down, -right), zero)
+            for i in range(n):
+                for col in range(n_cols):
+                    at = numba.uint64(i * width + col * cell)
+                    for kind in range(N_ORIENTATIONS + 1):
+                        total = sums[kind, at] + sums[kind, at + one] + sums[kind, at + one + one]
+                        out[first + i, row, col, kind] = total + sums[kind, at + one + one + one] if cell > 3 else total
 
 
 @kernel

@@ -6,14 +6,15 @@ import numpy as np
 
 from napari_asm.core.arrays import Array
 
-BATCH = 256
-RATE = 0.012
-DECAY = 0.02
+BATCH, RATE, DECAY = 256, 0.012, 0.02
+"""The batch, first learning rate and weight decay of AdamW. Whitened features allow so high a rate."""
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """The log-odds are `max(features @ hidden + hidden_bias, 0) @ output + output_bias`."""
+    """A perceptron with one hidden layer. The log-odds are
+
+    `max(features @ hidden + hidden_bias, 0) @ output + output_bias`."""
 
     hidden: Array
     hidden_bias: Array

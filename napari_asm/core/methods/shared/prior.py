@@ -24,9 +24,9 @@ GENERIC_DEVIATION = 0.02
 
 @dataclass(frozen=True, eq=False)
 class ShapePrior:
-    """A centred mean (n, 2), and orthonormal complex modes (k, n) with their deviations; the first four are the pose.
+    """A Gaussian on shapes: a centred mean (n, 2), and orthonormal complex modes (k, n) with their deviations.
 
-    `roughness` is the deviation of single landmarks. Lengths are in pixels of the object's view.
+    The first four modes are the pose. `roughness` is the deviation of single landmarks. Lengths are in pixels of the object's view.
     """
 
     mean: Array

@@ -13,9 +13,10 @@ from napari_asm.core.methods.shared.ridge import fit_ridge
 from napari_asm.core.shapes.template import Template
 from napari_asm.core.threads import map_threads
 
-N_PIXELS = 120_000
-HIDDEN, STEPS = 32, 800
+N_PIXELS, HIDDEN, STEPS = 120_000, 32, 800
+"""The network's samples, units and steps. It is small because a fit runs it on every pixel."""
 WEIGHT = 1.5
+"""What the map counts among a patch's features: more than gradients, since it is used only where they fail."""
 UNCLEAR = 0.65
 """Where gradients leave less than this unexplained the map is not used: there it gains little, or misleads."""
 
@@ -41,6 +42,7 @@ def learn_inside(
     spans = [span for _, span in template.regions]
     whole = [truth for truth in truths if all(truth.visible[span].mean() > 0.5 for span in spans)]
     several = len({truth.example % 2 for truth in whole}) > 1
+    # Among many parts gradients seem to fail because neighbours look alike, and no map of texture helps with that.
     if not spans or not whole or len(spans) > 2:
         return None
     if several and unexplained(prior, truths, seed) < UNCLEAR:

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 from scipy import ndimage, signal
 
 from napari_asm.core.methods.shared import kernels
-from napari_asm.core.methods.shared.ridge import fit_ridge
+from napari_asm.core.methods.shared.mlp import train_network
+from napari_asm.core.methods.shared.ridge import cross_validated_ridge, fit_ridge
 
 seeds = st.integers(0, 10_000)
 
@@ -73,3 +74,33 @@ def test_ridge_solves_the_normal_equations_in_either_form(seed, n_rows):
     expected = np.linalg.solve(gram + 0.5 * np.trace(gram) / n_rows * np.eye(12), centred.T @ targets)
     np.testing.assert_allclose(weights, expected, atol=1e-4)
     np.testing.assert_allclose((features @ weights + bias).mean(axis=0), targets.mean(axis=0), atol=1e-4)
+
+
+def test_held_out_predictions_are_those_of_separate_fits():
+    rng = np.random.default_rng(0)
+    features, targets, folds = rng.normal(size=(30, 50)).astype("f"), rng.normal(size=30), np.arange(30) % 3
+    weights, bias, held_out = cross_validated_ridge(features, targets, folds, 0.5)
+    np.testing.assert_allclose(weights, fit_ridge(features, targets, 0.5)[0], atol=1e-4)
+    centred = features - features.mean(axis=0)
+    rest, penalty = centred[folds > 0], 0.5 * (centred**2).sum() / 30
+    own = np.linalg.solve(rest.T @ rest + penalty * np.eye(50), rest.T @ (targets - targets.mean())[folds > 0])
+    np.testing.assert_allclose(held_out[folds == 0], centred[folds == 0] @ own + targets.mean(), atol=1e-4)
+
+
+@given(seeds)
+def test_strip_windows_are_scaled_by_the_local_contrast(seed):
+    strips, out = np.random.default_rng(seed).random((2, 43, 9), np.float32), np.empty((2, 13, 61), np.float32)
+    kernels.strip_windows(strips, 6, 15, out)
+    profile, own = strips[1].mean(axis=1), strips[1, 13:26]
+    middle, contrast = own.mean(), own.mean(axis=1).std() + profile.std() / 2 + 0.01
+    bands = (own.reshape(13, 3, 3).mean(axis=2).T.ravel() - middle) / contrast
+    wide = np.tanh((np.convolve(profile, np.ones(3) / 3, "valid")[4:33:4] - middle) / contrast / 2)
+    rough = np.sqrt(np.abs(np.diff(own)).mean(axis=1) / contrast)
+    np.testing.assert_allclose(out[1, 4], [*bands, *wide, *rough, np.log(contrast)], atol=1e-4)
+
+
+def test_the_network_learns_what_no_line_separates():
+    rng = np.random.default_rng(0)
+    points = rng.normal(size=(4000, 2)).astype("f")
+    network = train_network(points[:3000], points[:3000].prod(axis=1) > 0, 16, 400, rng)
+    assert ((network.log_odds(points[3000:]) > 0) == (points[3000:].prod(axis=1) > 0)).mean() > 0.95

@@ -9,15 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import napari_asm as asm
-from benchmarks.changes import CHANGES
-from benchmarks.datasets import load, score
-from benchmarks.pinning import worst_place
 from napari_asm.core.arrays import to_complex
 from napari_asm.core.methods.shared.crossings import crossing
 from napari_asm.core.scoring.metrics import boundary_errors
 from napari_asm.core.stats.alignment import rms_radius
 from napari_asm.io.model.file import model_bytes, read_model
 from napari_asm.workflows.samples import houses
+from tests.support.image_changes import CHANGES
+from tests.support.real_data import load, score
+from tests.support.simulated_drags import worst_place
 
 
 def miss(template, shape, truth):
@@ -72,19 +72,21 @@ def test_the_last_step_is_the_fit(model, phantom):
 )
 def test_something_else_is_marked_for_review(model, image):
     fit = model.fit(image)
-    assert fit.status == "review"
+    assert fit.status == "review" and fit.reasons
+    assert model.fit_all(image) == []
     assert np.isfinite(fit.landmarks).all() and fit.labels().shape == image.shape
 
 
 @settings(max_examples=25)
 @given(st.lists(st.tuples(st.floats(-60, 260), st.floats(-60, 260), st.none() | st.integers(0, 20)), max_size=6))
 def test_every_pin_is_kept_exactly(model, phantom, places):
-    pins = list({(pin := asm.Pin((row, col), own)).landmark or pin.position: pin for row, col, own in places}.values())
-    pins = [pin for pin in pins if pin.landmark != 0]
-    landmarks = model.refit(model.fit(phantom.images[6]), pins).landmarks
-    assert np.isfinite(landmarks).all()
-    for pin in pins:
-        assert pin.position in map(tuple, landmarks if pin.landmark is None else landmarks[[pin.landmark]])
+    pins = [asm.Pin((row, col), own) for row, col, own in places]
+    fit = model.refit(model.fit(phantom.images[6]), pins)
+    assert np.isfinite(fit.landmarks).all()
+    latest = {pin.landmark: pin for pin in pins}
+    assert set(fit.pins) == {pin for pin in pins if pin.landmark is None or pin is latest[pin.landmark]}
+    for pin in fit.pins:
+        assert pin.position in map(tuple, fit.landmarks if pin.landmark is None else fit.landmarks[[pin.landmark]])
 
 
 def test_a_pin_brings_its_neighbours_along(model, phantom):
@@ -173,9 +175,7 @@ def test_training_repeats_and_survives_the_file(model, phantom):
 
 
 @pytest.mark.real_data
-@pytest.mark.parametrize(
-    ("name", "least"), [("lungs", 0.93), ("callosum", 0.9), ("head", 0.86), ("faint_houses", 0.75)]
-)
+@pytest.mark.parametrize(("name", "least"), [("lungs", 0.93), ("callosum", 0.9), ("head", 0.9), ("faint_houses", 0.8)])
 def test_five_real_examples(shared, name, least):
     train, test = (load(shared / "data", name, split) for split in ("first5", "test"))
     model = asm.train(train.images, train.shapes, template=train.template)

@@ -5,11 +5,11 @@ import pytest
 from scipy import ndimage
 
 import napari_asm as asm
-from benchmarks.changes import any_angle, reframed
 from napari_asm.core.arrays import to_complex
 from napari_asm.core.methods.shared.prior import learn_prior
 from napari_asm.core.shapes.rasterise import fill_polygon
 from napari_asm.workflows.samples import houses
+from tests.support.image_changes import any_angle, reframed
 
 
 def errors(model, images, shapes):

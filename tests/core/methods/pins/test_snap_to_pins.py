@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from napari_asm.core.arrays import from_complex
-from napari_asm.core.methods.pins.snap_to_pins import followed, respaced, snap_to_pins, untangled
+from napari_asm.core.methods.pins.snap_to_pins import respace, slide_spots, snap_to_pins, untangle
 from napari_asm.core.methods.shared.crossings import crossing
 from napari_asm.core.shapes.template import Part
 
@@ -45,25 +45,25 @@ def test_a_pin_beside_a_corner_leaves_the_corner_alone():
 def test_untangling_keeps_the_points_and_leaves_no_crossing(seed, count, closed):
     points = np.random.default_rng(seed).random((count, 2)).view(complex)[:, 0] * 100
     assert (crossing(points, closed) is None) == is_simple(points, closed)
-    result = untangled(points, closed, NO_ONE)
+    result = untangle(points, closed, NO_ONE)
     assert set(result) == set(points) and is_simple(result, closed)
 
 
 def test_a_named_landmark_is_not_given_another_place():
     bow = np.array([0, 10 + 10j, 10, 10j])
-    np.testing.assert_array_equal(untangled(bow, False, np.array([1])), bow)
-    np.testing.assert_array_equal(untangled(bow, False, np.array([0])), bow[[0, 2, 1, 3]])
+    np.testing.assert_array_equal(untangle(bow, False, np.array([1])), bow)
+    np.testing.assert_array_equal(untangle(bow, False, np.array([0])), bow[[0, 2, 1, 3]])
 
 
 @given(st.floats(0, N - 0.01), st.floats(-3, 3))
 def test_a_spot_follows_its_pin_along_the_contour(spot, slide):
     place = np.interp([spot + slide], np.arange(N), CIRCLE, period=N)
-    found = followed(Part("ring", "closed", N), CIRCLE, np.array([spot]), place)
+    found = slide_spots(Part("ring", "closed", N), CIRCLE, np.array([spot]), place)
     np.testing.assert_allclose(np.interp(found, np.arange(N), CIRCLE, period=N), place, atol=1e-6)
 
 
 def test_only_an_overstretched_run_is_spaced_anew():
     line, part = np.array([0, 1, 2, 30, 38, 50, 60], complex), Part("line", "open", 7, (3,))
-    result, spots = respaced(part, line, np.arange(7) + 0j, np.array([2.5, 4.0]), np.array([-1, -1]))
+    result, spots = respace(part, line, np.arange(7) + 0j, np.array([2.5, 4.0]), np.array([-1, -1]))
     np.testing.assert_allclose(result, [0, 10, 20, 30, 38, 50, 60], atol=1e-6)
     np.testing.assert_allclose(np.interp(spots, np.arange(7), result), [16, 38], atol=1e-6)
