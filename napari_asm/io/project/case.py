@@ -74,6 +74,8 @@ class CaseInfo:
         Toward which sides of the body its indices grow, such as "PL" or "SPL".
     slice_axis : int
         Which of the file's (z, y, x) axes the planes are stacked along.
+    slice_spacing : float or None
+        The distance between a stack's planes in `unit`, if the user set it; it overrides the file's.
     channel : int or None
         The one channel that it is on, if not all: projects of format 1 have a case for each.
     """
@@ -92,6 +94,7 @@ class CaseInfo:
     volume: bool = False
     direction: str | None = None
     slice_axis: int = 0
+    slice_spacing: float | None = None
     channel: int | None = None
 
     def __post_init__(self) -> None:
@@ -102,6 +105,8 @@ class CaseInfo:
         size = self.pixel_size
         if size is not None and not (len(size) == self.ndim and all(0 < step < math.inf for step in size)):
             raise InputError(f"case {self.id!r}: its pixel size needs {self.ndim} positive numbers", "pixel_size")
+        if self.slice_spacing is not None and not 0 < self.slice_spacing < math.inf:
+            raise InputError(f"case {self.id!r}: its slice spacing must be a positive number", "pixel_size")
         if self.direction is not None:
             standard_direction(self.direction)
 

@@ -175,6 +175,13 @@ def test_one_rule_says_what_a_model_may_replace(project, status, annotation, rep
     assert project.summaries()["a"] == case.summary
 
 
+def test_a_typed_slice_spacing_is_checked_and_kept(project):
+    project.describe_cases([replace(project.case("a"), slice_spacing=8.0)])
+    assert open_project(project.path).case("a").slice_spacing == 8
+    with pytest.raises(InputError, match="slice spacing"):
+        replace(project.case("a"), slice_spacing=0)
+
+
 def test_a_second_reader_has_a_status_of_their_own(project):
     case = marked(project.case("a"), 1)
     project.save_case(case.annotated(case.annotation, "draft", "second"))
