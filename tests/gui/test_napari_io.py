@@ -3,6 +3,7 @@
 import napari
 import numpy as np
 import pytest
+import SimpleITK as sitk
 from napari.components import ViewerModel
 from npe2 import PluginManifest
 from PIL import Image
@@ -52,6 +53,24 @@ def test_points_come_back(viewer, tmp_path, suffix):
     viewer.add_image(np.zeros((100, 200)))
     (path,) = viewer.add_points(POINTS).save(str(tmp_path / f"a{suffix}"), plugin="napari-asm")
     np.testing.assert_allclose(vertices(viewer.open(path, plugin="napari-asm")[0]), POINTS, atol=1e-4)
+
+
+def test_points_in_space_come_back_on_their_volume(viewer, tmp_path):
+    write_series(tmp_path / "series", np.zeros((9, 100, 200), np.uint16))
+    (image,) = viewer.open(tmp_path / "series", plugin="napari-asm")
+    voxels = np.column_stack([(1.25, 4, 7.5), POINTS])
+    (path,) = viewer.add_points(voxels * image.scale).save(str(tmp_path / "a.mrk.json"), plugin="napari-asm")
+    np.testing.assert_allclose(vertices(viewer.open(path, plugin="napari-asm")[0]), voxels, atol=1e-4)
+
+
+def test_a_dicom_file_needs_no_suffix_and_channels_become_layers(viewer, tmp_path):
+    path = write_series(tmp_path / "series", np.zeros((1, 10, 20), np.uint16))[0].rename(tmp_path / "IM0001")
+    assert viewer.open(path, plugin="napari-asm")[0].data.shape == (10, 20)
+    two = sitk.GetImageFromArray(np.zeros((3, 10, 20, 2), np.float32), isVector=True)
+    two.SetSpacing((0.5, 0.75, 4))
+    sitk.WriteImage(two, tmp_path / "two.mha")
+    layers = viewer.open(tmp_path / "two.mha", plugin="napari-asm")
+    assert [(layer.data.shape, tuple(layer.scale)) for layer in layers] == [((3, 10, 20), (4, 0.75, 0.5))] * 2
 
 
 def test_labels_become_a_segmentation(viewer, tmp_path):

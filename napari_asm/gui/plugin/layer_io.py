@@ -114,16 +114,15 @@ def write_layers(path: str, layers: list[LayerData]) -> list[str]:
 
 
 def _image_layer(path: Path) -> LayerData:
-    """Channels other than RGB become a first axis. A volume's slices get their spacing too, for rolled views."""
+    """Channels other than RGB become a layer each. A volume's slices get their spacing too, for rolled views."""
     image = read_image(path)
-    info, has_channel_axis = image.info, image.info.n_channels > 1 and not image.rgb
-    pixels = np.moveaxis(image.pixels, -1, 0) if has_channel_axis else image.pixels
-    options: dict[str, Any] = {"name": image_stem(path), "rgb": image.rgb}
+    info, options = image.info, dict[str, Any](name=image_stem(path))
+    options |= {"channel_axis": -1} if info.n_channels > 1 and not image.rgb else {"rgb": image.rgb}
     if size := info.voxel_size or info.pixel_size:
-        n_others = pixels.ndim - image.rgb - len(size)
+        n_others = len(info.stack_shape) + 2 - len(size)
         unit = canonical_unit((info.unit or "").partition(" ")[0]) or "pixel"
         options |= {"scale": (1.0,) * n_others + tuple(size), "units": ("pixel",) * n_others + (unit,) * len(size)}
-    return pixels, options, "image"
+    return image.pixels, options, "image"
 
 
 def _backdrop() -> _Backdrop | None:
@@ -159,7 +158,7 @@ def _annotation_layers(path: Path, chosen: Format, label: str) -> list[LayerData
             specimens = [one for record in _records_for(path, records, picture) for one in record.place(info)]
     if backdrop is None and picture is not None:
         image = _image_layer(picture.path)
-        where = {key: image[1][key][-len(info.stack_shape) - 2 :] for key in ("scale", "units") if key in image[1]}
+        where = {key: image[1][key] for key in ("scale", "units") if key in image[1]}
         return [image, *_drawn(image_stem(path) + label, specimens, where, info)]
     return _drawn(image_stem(path) + label, specimens, backdrop.placement if backdrop else {}, info)
 

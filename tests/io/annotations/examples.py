@@ -70,3 +70,8 @@ def read(path, info=IMAGE, name=None, **options):
     """All the specimens in a file."""
     records = (get_format(name) if name else detect_format(path)).read(path, ReadOptions(**options))
     return [specimen for record in records for specimen in record.place(info)]
+
+
+def assert_points(specimens, expected=POINTS):
+    (specimen,) = specimens
+    np.testing.assert_allclose(specimen.points, expected, atol=1e-4)

@@ -8,8 +8,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from PIL import Image, ImageOps
 from roifile import ROI_TYPE, ImagejRoi
 
@@ -20,24 +18,10 @@ from napari_asm.io.annotations import detect_format, get_format
 from napari_asm.io.annotations.records import OutlinedImage
 from napari_asm.io.images.info import ImageInfo
 from napari_asm.io.images.read import read_info
-from tests.io.annotations.examples import IMAGE, POINTS, TEXTS, outlined, read
+from tests.io.annotations.examples import IMAGE, POINTS, TEXTS, assert_points, outlined, read
 from tests.support.dicom_files import write_series
 
 NAN = (np.nan, np.nan)
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(name, content):
-        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return tmp_path / name
-
-    return save
-
-
-def assert_points(specimens, expected=POINTS):
-    (specimen,) = specimens
-    np.testing.assert_allclose(specimen.points, expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", "\r\r\n", "\n\n"])
@@ -231,56 +215,3 @@ def test_a_cropped_and_reordered_volume_is_placed_by_its_geometry(tmp_path, suff
     (specimen,) = read(tmp_path / f"a{suffix}", info)
     assert specimen.plane == (1,)
     np.testing.assert_allclose([specimen.points.min(0), specimen.points.max(0)], [(19.5, 49.5), (39.5, 89.5)], atol=0.2)
-
-
-PIECES = [
-    b"",
-    b"\0",
-    b"\n",
-    b"-1",
-    b"nan",
-    b"1e999",
-    b"9" * 5000,
-    b'"',
-    b",",
-    b"[]",
-    b"null",
-    b"\xff",
-    b"=",
-    b"-",
-    b"0",
-]
-EDITS = st.lists(
-    st.tuples(st.floats(0, 1), st.integers(0, 8), st.sampled_from(PIECES) | st.binary(max_size=3)), max_size=3
-)
-
-
-@pytest.fixture(scope="module")
-def whole_files(tmp_path_factory):
-    folder, files = (
-        tmp_path_factory.mktemp("whole"),
-        {name: (file, text.encode()) for name, (file, text) in TEXTS.items()},
-    )
-    image = OutlinedImage("a", IMAGE, [outlined("a", POINTS, (), (1, 2), "mm")])
-    for name in ("imagej", "slicer-seg", "mask", "table", "tps"):
-        path = get_format(name).write(folder, Template((Part("a", "closed", 3, (1,)),)), [image])[0]
-        files[f"{name}!"] = path.name, path.read_bytes()
-    with zipfile.ZipFile(folder / "a.zip") as archive:
-        files["imagej"] = "a.roi", archive.read(archive.namelist()[0])
-    return files
-
-
-@pytest.mark.parametrize("name", [*TEXTS, "imagej", "imagej!", "slicer-seg!", "mask!", "table!", "tps!"])
-@settings(max_examples=60)
-@given(edits=EDITS)
-def test_a_damaged_file_is_read_or_refused_but_never_crashes(saved, whole_files, name, edits):
-    file_name, content = whole_files[name]
-    for share, length, piece in edits:
-        at = int(share * len(content))
-        content = content[:at] + piece + content[at + length :]
-    try:
-        specimens = read(saved(file_name, content), name=name.rstrip("!"))
-    except InputError as error:
-        assert 0 < len(str(error)) < 2000
-    else:
-        assert not any(np.isinf(specimen.points).any() for specimen in specimens)

@@ -55,7 +55,8 @@ LINES = (ROI_TYPE.LINE, ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE, ROI_TYPE.ANGLE)
 DENSE = (ROI_TYPE.FREEHAND, ROI_TYPE.FREELINE, ROI_TYPE.TRACED, ROI_TYPE.OVAL)
 SPLINE_STEPS = 24
 """How many points stand for each stretch of a spline."""
-_AUTOMATIC_NAME = re.compile(r"\d{4,6}(-\d{4,6}){1,2}(-\d+)?")
+_AUTOMATIC_NAME = re.compile(r"\d{4,6}(-\d{4,6}){1,2}(-\d+)?|[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+"""What ImageJ and roifile call a ROI that nobody named."""
 
 
 def recognises(path: Path, start: str) -> bool:
