@@ -43,7 +43,12 @@ def markups(scene, path, to_voxels, volume, again):
             node.GetNthControlPointPositionWorld(index, position := [0.0] * 3)
             voxel = (to_voxels @ [*position, 1])[:3]
             placed = node.GetNthControlPointPositionStatus(index) == node.PositionDefined
-            value = placed and volume.GetImageData().GetScalarComponentAsDouble(*map(round, voxel), 0)
+            inside = (
+                placed
+                and (voxel > -0.5).all()
+                and (voxel < np.array(volume.GetImageData().GetDimensions()) - 0.5).all()
+            )
+            value = bool(inside) and volume.GetImageData().GetScalarComponentAsDouble(*map(round, voxel), 0)
             points.append([*voxel, value] if placed else None)
         found[node.GetName()] = {"type": node.GetMarkupType(), "points": points}
         store = scene.AddNode(slicer.vtkMRMLMarkupsJsonStorageNode())
@@ -69,6 +74,12 @@ def segments(scene, path, to_voxels, again):
     return found
 
 
+def vertices(scene, path, to_voxels):
+    """A mesh's vertices as indices into the image."""
+    node = load(scene, slicer.vtkMRMLModelNode(), slicer.vtkMRMLModelStorageNode(), path)[0]
+    return (vtk_to_numpy(node.GetPolyData().GetPoints().GetData()) @ to_voxels[:3, :3].T + to_voxels[:3, 3]).tolist()
+
+
 def main(job_file):
     job, scene = json.loads(job_file.read_text()), slicer.vtkMRMLScene()
     vtk.vtkLogger.SetStderrVerbosity(vtk.vtkLogger.VERBOSITY_ERROR)
@@ -77,6 +88,7 @@ def main(job_file):
     answer = {
         "markups": markups(scene, job["markups"], to_voxels, volume, job["markups_again"]),
         "segments": segments(scene, job["segmentation"], to_voxels, job["segmentation_again"]),
+        "meshes": [vertices(scene, path, to_voxels) for path in job["meshes"]],
     }
     job_file.write_text(json.dumps(answer))
 

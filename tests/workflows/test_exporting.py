@@ -153,7 +153,8 @@ def test_a_mask_never_replaces_its_image(tmp_path):
 
 def test_tps_keeps_its_curves_identifiers_comments_and_scale(tmp_path):
     Image.new("L", (90, 60)).save(tmp_path / "APID_7.png")
-    specimen = "LM=2\n{0} 10\n{0} 40\nCURVES=1\nPOINTS=3\n{1} 12\n{1} 25\n{1} 38\nID={2}\nIMAGE=APID_7.png\nSCALE=0.05\nCOMMENT={3}\n"
+    specimen = "LM=2\n{0} 10\n{0} 40\nCURVES=1\nPOINTS=3\n{1} 12\n{1} 25\n{1} 38\n"
+    specimen += "ID={2}\nIMAGE=APID_7.png\nSCALE=0.05\nCOMMENT={3}\n"
     text = specimen.format(10, 30, "MUS-1", "left wing") + specimen.format(50, 70, "MUS-2", "torn")
     (tmp_path / "a.tps").write_text(text)
     project = asm.import_annotations(tmp_path / "APID_7.png", tmp_path / "a.tps", tmp_path / "p").project

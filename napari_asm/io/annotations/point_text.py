@@ -37,8 +37,8 @@ def read_points(rows: Sequence[tuple[int, str]], ndim: int = 2) -> Array:
 
 
 def point_line(point: Array) -> str:
-    """A point's coordinates with spaces between them."""
-    return " ".join(f"{value:.5f}" for value in point)
+    """A point's coordinates with spaces between them. Those of 3-D points are millimetres, even in a microscope."""
+    return " ".join(f"{value:.{5 if len(point) == 2 else 9}f}" for value in point)
 
 
 def is_pts(path: Path, start: str) -> bool:

@@ -74,22 +74,6 @@ class Outlined:
     voxels: Mapping[str, Voxels] = field(default_factory=dict)
 
 
-def _accept_old_form() -> None:  # to be removed once the batches pass a CaseInfo
-    from napari_asm.io.project.image_ref import ImageRef
-
-    init = Outlined.__init__
-
-    def either(self: Outlined, case: object, shape: Array, *rest: object, **named: object) -> None:
-        if isinstance(case, str):
-            case, rest = CaseInfo(case, ImageRef("", "", ""), *rest, volume=shape.shape[1] == 3), ("proposal",)
-        init(self, case, shape, *rest, **named)
-
-    Outlined.__init__ = either
-
-
-_accept_old_form()
-
-
 @dataclass(frozen=True, eq=False)
 class OutlinedImage:
     """An image's cases. Its name becomes a file name, with slashes for subfolders.

@@ -57,8 +57,9 @@ def listed_record(specimen: Specimen, options: ReadOptions, image: str = "", id:
     def place(info: ImageInfo) -> list[Specimen]:
         depths = specimen.points[present(specimen.points), :-2]
         if not depths.size or (np.ptp(depths) == 0 and not options.volumes):
-            scale = physical_scale(replace(info, pixel_size=specimen.pixel_size or info.pixel_size), options)
-            return [moved(specimen, lambda points: points[:, -2:] / scale)]
+            flat = replace(specimen, pixel_size=specimen.pixel_size and specimen.pixel_size[-2:])
+            scale = physical_scale(replace(info, pixel_size=flat.pixel_size or info.pixel_size), options)
+            return [moved(flat, lambda points: points[:, -2:] / scale)]
         if info is NO_IMAGE:
             return [_unplaced(specimen)]
         if not options.volumes:

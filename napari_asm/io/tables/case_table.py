@@ -12,7 +12,9 @@ import numpy as np
 from napari_asm.core.arrays import PixelSize
 from napari_asm.core.errors import InputError
 from napari_asm.core.imaging.prepared_image import as_pixel_size
+from napari_asm.core.imaging.units import canonical_unit, convert_length
 from napari_asm.io.files import PathLike
+from napari_asm.io.project.case import CaseInfo
 from napari_asm.io.tables.matching import CaseNames, rows_of_cases
 from napari_asm.io.tables.read import Table, column_key, read_table
 from napari_asm.io.tables.text import fold
@@ -69,11 +71,12 @@ class CaseFacts:
         return replace(case, **changes)
 
     def _size_for(self, case: Any) -> tuple[float, ...] | None:
-        if not getattr(case, "volume", False):
+        """A volume keeps its own slice spacing if the row gives none."""
+        if not getattr(case, "volume", self.slice_spacing):
             return self.pixel_size
-        if self.slice_spacing is None:
+        if not (self.slice_spacing or case.pixel_size):
             raise InputError(f"{case.id}: is a volume, so its row needs a pixel_depth beside the pixel size")
-        return self.slice_spacing, *(self.pixel_size or ())
+        return self.slice_spacing or convert_length(case.pixel_size[0], case.unit, self.unit), *(self.pixel_size or ())
 
 
 @dataclass(frozen=True)
@@ -103,8 +106,8 @@ class CaseTable:
     path: Path
     rows: Mapping[str, CaseFacts]
 
-    def match(self, cases: Iterable[Any]) -> Matching:
-        """Give the rows to cases, which are `CaseInfo`s or `CaseNames`. Pass all at once: namesakes compete.
+    def match(self, cases: Iterable[CaseInfo | CaseNames]) -> Matching:
+        """Give the rows to cases. Pass all of them at once, as namesakes compete for a row.
 
         Raises `InputError` if no row names a case, or one fits two images.
         """
@@ -122,16 +125,6 @@ class CaseTable:
             rows_named = _listed(list(self.rows))
             raise InputError(f"{self.path}: names none of the cases ({_listed(cases_left)}); its rows are {rows_named}")
         return Matching(facts, cases_left, [row for row in self.rows if row not in used])
-
-    def name_of(self, *names: str) -> str | None:
-        """To be removed: use `match`."""
-        rows = (rows_of_cases(list(self.rows), [CaseNames(name, name, name)])[0] for name in names)
-        return next((own[0] for own in rows if own), None)
-
-    def find(self, *names: str) -> CaseFacts | None:
-        """To be removed: use `match`."""
-        name = self.name_of(*names)
-        return None if name is None else self.rows[name]
 
 
 def read_case_table(path: PathLike) -> CaseTable:
@@ -181,14 +174,18 @@ def read_facts(table: Table, used: Sequence[int | None]) -> list[CaseFacts]:
         if size and not (named_unit or own_unit):
             raise InputError(f"{table.path}: the pixel size has no unit; add a column unit, or name it pixel_size_mm")
         attributes = {title: cells[row] for title, cells in others.items() if cells[row]}
+        own_unit = canonical_unit(own_unit) or own_unit
+        if size and named_unit and canonical_unit(own_unit) not in (None, named_unit):
+            raise InputError(
+                f"{table.path}: line {table.lines[row]}: the pixel size is in both {named_unit} and {own_unit}"
+            )
         who = spellings.setdefault(fold(who), who)
         facts.append(CaseFacts(who or None, size, (named_unit or own_unit) if size else None, attributes, depth))
     return facts
 
 
-def _names_of(case: Any) -> CaseNames:
-    name = getattr(case, "image_name", "") or case.id
-    return CaseNames(case.id, name, case.image.absolute, getattr(case, "specimen_id", None))
+def _names_of(case: CaseInfo) -> CaseNames:
+    return CaseNames(case.id, case.image_name, case.image.absolute, case.specimen_id)
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -7,7 +7,7 @@ import pytest
 import xlsxwriter
 
 from napari_asm.core.errors import InputError
-from napari_asm.core.shapes.contours import signed_area
+from napari_asm.core.ingest.trace_labels import trace_labels
 from napari_asm.io.annotations.without_images import read_landmarks
 from napari_asm.io.images.info import ImageInfo
 from tests.io.annotations.examples import IMAGE, POINTS, TEXTS, assert_points, read
@@ -120,8 +120,9 @@ def test_cocos_categories_are_parts_and_repeats_are_specimens(saved):
 @pytest.mark.parametrize("counts", [[65, 10, 10, 10, 10, 10, 10, 9, 11, 10, 445], "Q2::0000O11b="])
 def test_cocos_runs_go_down_the_columns(saved, counts):
     (specimen,) = read(saved("a.json", coco((1, {"size": [20, 30], "counts": counts}))), ImageInfo((20, 30)))
-    assert abs(signed_area(specimen.points)) == pytest.approx(49, abs=1.5)
-    np.testing.assert_allclose([specimen.points.min(0), specimen.points.max(0)], [(4.5, 2.5), (14.5, 7.5)], atol=0.2)
+    mask = np.zeros((20, 30), np.uint8)
+    mask[5:15, 3:8], mask[14, 6] = 1, 0
+    assert_points([specimen], trace_labels(mask)[0].points)
 
 
 def test_qupaths_classes_planes_and_holes(saved):

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from napari_asm.core.imaging.geometry import Geometry
-from napari_asm.core.shapes.rasterise import fill_polygon, part_mask
+from napari_asm.core.shapes.rasterise import fill_polygon
 from napari_asm.core.shapes.template import Part, Template
 from napari_asm.io.annotations import FORMATS, detect_format, get_format
 from napari_asm.io.annotations.records import OutlinedImage, ReadOptions
@@ -97,7 +97,7 @@ def test_nested_masks_come_back(name, names, info, radii, inner):
     assert not specimen.notes and (specimen.plane or ()) == (1,) * len(info.stack_shape)
     assert [trace.name for trace in specimen.traces] == (["label_1", "label_2"] if name == "mask" else names[:2])
     for trace, (part, span) in zip(specimen.traces, template.spans(), strict=True):
-        mask = part_mask(part, shape[span], info.shape)
+        mask = part.mask(shape[span], info.shape)
         assert np.count_nonzero(fill_polygon(trace.points, info.shape) != mask) <= 0.02 * mask.sum()
 
 

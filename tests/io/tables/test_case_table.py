@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 from napari_asm.core.errors import InputError
 from napari_asm.io.names import image_names
+from napari_asm.io.project.case import CaseInfo
+from napari_asm.io.project.image_ref import ImageRef
 from napari_asm.io.tables.case_table import CaseFacts, CaseTable, read_case_table
 from napari_asm.io.tables.matching import CaseNames
 from napari_asm.io.tables.text import read_text
@@ -142,3 +144,10 @@ def test_a_merged_cell_holds_for_all_its_rows(tmp_path):
 def test_any_unicode_text_is_read_as_it_was_written(tmp_path, text, encoding):
     (path := tmp_path / "a.txt").write_bytes(f"#{text}".encode(encoding))
     assert read_text(path) == f"#{text}"
+
+
+def test_a_volumes_row_gives_its_slice_spacing_or_leaves_it(tmp_path):
+    (path := tmp_path / "c.csv").write_text("case,pixel size,pixel depth,unit\na,500,2000,microns\nb,500,,µm\n")
+    cases = [CaseInfo(name, ImageRef(name, f"/{name}", ""), (), (3, 1, 1), "mm", volume=True) for name in "ab"]
+    described = list(map(read_case_table(path).match(cases).apply, cases))
+    assert [(case.pixel_size, case.unit) for case in described] == [((2000, 500, 500), "um"), ((3000, 500, 500), "um")]

@@ -27,7 +27,7 @@ from napari_asm.io.annotations.records import OutlinedImage, ReadOptions, Record
 from napari_asm.io.annotations.slicer_images import write_rescaled
 from napari_asm.io.annotations.space import as_slices
 from napari_asm.io.files import write_atomic
-from napari_asm.io.images.backends.nrrd import _read_header, geometry_of
+from napari_asm.io.images.backends.nrrd import geometry_of, read_header
 from napari_asm.io.images.info import ImageInfo
 from napari_asm.io.images.read import check_size, decoding
 from napari_asm.io.names import output_path
@@ -95,7 +95,7 @@ def write_segments(path: Path, labels: Array, image: ImageInfo) -> Path:
 
 def _load(path: Path) -> tuple[dict[str, Any], Array, Geometry]:
     """The header, the labels as (layers, slices, rows, cols), and their geometry."""
-    header, offset = _read_header(path)
+    header, offset = read_header(path)
     *stack, rows, cols = map(int, header["sizes"][::-1])
     n_layers = cols if len(stack) > 1 else 1
     check_size((stack[1], rows) if len(stack) > 1 else (rows, cols), (n_layers, *stack[:1]))

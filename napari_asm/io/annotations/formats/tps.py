@@ -157,7 +157,7 @@ def _coordinates(image: OutlinedImage, outlined: Outlined) -> Array:
     points = listed_coordinates(image, outlined)
     if not outlined.case.volume:
         points = np.column_stack([points[:, 0], (image.info.shape[0] - points[:, 1]) * _stretch(outlined)])
-    return points.round(5)
+    return points.round(9 if outlined.case.volume else 5)
 
 
 def _lines(image: OutlinedImage, outlined: Outlined, curves: Sequence[slice]) -> Iterator[str]:
