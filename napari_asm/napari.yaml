@@ -46,16 +46,17 @@ contributions:
       accepts_directories: true
     - command: napari-asm.read_annotations
       filename_patterns:
-        ["*.json", "*.fcsv", "*.seg.nrrd", "*.tps", "*.TPS", "*.roi", "*.zip", "*.pts", "*.xml", "*.csv", "*.tsv", "*.txt"]
+        ["*.json", "*.geojson", "*.fcsv", "*.seg.nrrd", "*.dcm", "*.tps", "*.TPS", "*.roi", "*.zip", "*.pts", "*.xml",
+         "*.csv", "*.tsv", "*.txt", "*.xlsx"]
       accepts_directories: false
     - command: napari-asm.read_image
-      filename_patterns: ["*.dcm", "*.dicom", "*.ima", "*.nii", "*.nii.gz", "*.nrrd", "*.nhdr", "*.mha", "*.mhd"]
+      filename_patterns: ["*.dcm", "*.dicom", "*.ima", "*.nii", "*.nii.gz", "*.nrrd", "*.nhdr", "*.mha", "*.mhd", "*"]
       accepts_directories: true
   writers:
     - command: napari-asm.write
       display_name: napari-asm annotations
       layer_types: ["shapes*", "points*", "labels*"]
-      filename_extensions: [".mrk.json", ".seg.nrrd", ".tps", ".zip", ".pts", ".csv"]
+      filename_extensions: [".mrk.json", ".seg.nrrd", ".tps", ".zip", ".pts", ".csv", ".geojson"]
   sample_data:
     - command: napari-asm.houses
       key: houses

@@ -10,7 +10,7 @@ from napari_asm.editing.project.case_list import needs_review
 from napari_asm.editing.project.session import Session
 from napari_asm.gui.docks.cases.selection import handles
 from napari_asm.gui.docks.kit.theme import colour, state_colour
-from napari_asm.gui.docks.kit.widgets import tooltip
+from napari_asm.gui.docks.kit.widgets import room_for_tiles, tooltip
 from napari_asm.gui.docks.kit.wording import state_word
 from napari_asm.io.project.case import Summary
 
@@ -57,7 +57,7 @@ class CaseGrid(QListView):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
-        room = self.width() - self.verticalScrollBar().sizeHint().width() - 6
+        room = room_for_tiles(self)
         side = room // max(room // SMALLEST_TILE, 1)
         self.setGridSize(QSize(side, side + self.fontMetrics().height()))
 

@@ -39,10 +39,10 @@ class Form(QDialog):
         self.fields, self._done = {field.name: field for field in fields}, done
         self.error = label(role="error", wrap=True)
         self.error.setMinimumWidth(400)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        buttons = QDialogButtonBox()
         main = self.main = button(verb, "", self._submit, "primary")
         buttons.addButton(main, QDialogButtonBox.ButtonRole.AcceptRole)
-        buttons.rejected.connect(self.reject)
+        buttons.addButton(button("Cancel", "", self.reject, "tall"), QDialogButtonBox.ButtonRole.RejectRole)
         main.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         opening = [label(about, "quiet", wrap=True)] if about else []
         self.setLayout(column(*opening, body or form_layout(self.fields.values()), self.error, buttons, gap=10))
@@ -134,9 +134,10 @@ def ask_file(parent: QWidget, title: str, kinds: str) -> Path | None:
 def ask_new_name(parent: QWidget, title: str, suggestion: Path, kinds: str) -> Path | None:
     """A name to save under, or None if the user cancels. One typed without a suffix gets that of the chosen kind."""
     chosen, kind = QFileDialog.getSaveFileName(parent, title, str(suggestion), kinds)
-    if not chosen:
-        return None
-    return Path(chosen if Path(chosen).suffix else chosen + kind.partition("*")[2].rstrip(")"))
+    if not chosen or Path(chosen).suffix:
+        return Path(chosen) if chosen else None
+    whole = Path(chosen + kind.partition("*")[2].rstrip(")"))
+    return ask_new_name(parent, title, whole, kinds) if whole.exists() else whole  # the dialog asks before replacing
 
 
 def open_outside(path: Path) -> None:

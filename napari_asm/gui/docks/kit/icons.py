@@ -42,6 +42,7 @@ PATHS = {
     "pause": "M8.5 5v14M15.5 5v14",
     "end": "M6 6v12l9-6zM18 6v12",
     "export": "M12 4v11M8 11l4 4 4-4M4 16v4h16v-4",
+    "report": "M6 3h8l4 4v14H6zM9 12h6M9 16h6M9 8h2",
     "import": "M3 12h11M10 8l4 4-4 4M10 4h10v16H10",
     "folder": "M3 5.5h6l2 2.5h10v11H3z",
     "images": f"{FRAME}M4 17l5-5 4 4 2.5-2.5L20 18M15.5 8.5{DOT}",

@@ -13,11 +13,13 @@ from qtpy.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QListView,
     QMenu,
     QPushButton,
     QScrollArea,
     QSizePolicy,
     QSlider,
+    QStyle,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -48,6 +50,9 @@ class Text(QElidingLabel):
 
     def minimumSizeHint(self) -> QSize:
         return self.sizeHint()
+
+    def heightForWidth(self, width: int) -> int:
+        return self.sizeHint().height()
 
     def say(self, text: str) -> None:
         if text != self.text():
@@ -179,6 +184,12 @@ def frame(role: str, layout: QLayout | None = None) -> QFrame:
         layout.setContentsMargins(8, 5, 8, 5)
         widget.setLayout(layout)
     return widget
+
+
+def room_for_tiles(view: QListView) -> int:
+    """The width that a row of a wrapping view can fill, whether or not its scroll bar shows."""
+    bar = view.style().pixelMetric(QStyle.PixelMetric.PM_ScrollBarExtent)
+    return view.width() - bar - 2 * view.frameWidth() - 2
 
 
 def scrolling(widget: QWidget) -> QScrollArea:

@@ -14,7 +14,7 @@ from napari_asm.gui.docks.kit.forms import choice_field
 from napari_asm.gui.docks.kit.panel import Panel
 from napari_asm.gui.docks.kit.tables import LEFT
 from napari_asm.gui.docks.kit.theme import colour
-from napari_asm.gui.docks.kit.widgets import Item, add_item, column, icon_button, label, menu, row, tooltip
+from napari_asm.gui.docks.kit.widgets import Item, add_item, column, icon_button, label, menu, room_for_tiles, row, tooltip
 
 ROWS = 3
 NOTHING_YET = "Sizes appear here as soon as there is an outline."
@@ -116,8 +116,7 @@ class Tiles(QListView):
 
     def _arrange(self) -> None:
         across = 2 if len(self.readings) <= 2 * ROWS else 3
-        room = self.width() - self.verticalScrollBar().sizeHint().width() - 6
-        self.setGridSize(QSize(room // across, self._tile_height()))
+        self.setGridSize(QSize(room_for_tiles(self) // across, self._tile_height()))
 
 
 class _Tile(QStyledItemDelegate):

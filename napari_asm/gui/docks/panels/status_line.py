@@ -20,6 +20,7 @@ class StatusLine(Panel):
         super().__init__(front, front.jobs.changed)
         self.text, self.bar = Text("quiet", lines=3), QProgressBar()
         self.text.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.text.setElideMode(Qt.TextElideMode.ElideMiddle)  # a message ends in its cause
         self.bar.setTextVisible(False)
         tip = "Stop this job. What it has saved stays."
         self.cancel = icon_button("close", "Cancel", tip, lambda: front.jobs.cancel(front.jobs.shown))

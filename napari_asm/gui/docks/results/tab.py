@@ -38,16 +38,18 @@ class ResultsTab(ProjectPanel):
         self.chooser = choice("What to show", lambda _: self.refresh())
         self.detail = choice("Of which", lambda _: self.refresh())
         self.save = icon_button("export", "Save these results", "With all their tables and figures.", self._save)
+        self.report = icon_button("report", "Open the report", "In the browser. Its tables are beside it.", self._report)
         self.table, self.caption = TableView(self._open), Text("quiet", lines=2)
         self.plot: Plot | None = None
         self.nothing = label(NOTHING_YET, "quiet", wrap=True)
         self.nothing.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.nothing.setMargin(6)
         self.pages = QStackedLayout()
         self.pages.addWidget(self.nothing)
         self.pages.addWidget(self.table)
         self._drawn: tuple[object, ...] = ()
         self._listed: list[object] = []
-        choosers = row(self.chooser, self.detail, self.save, gap=4, grow=self.chooser)
+        choosers = row(self.chooser, self.detail, self.save, self.report, gap=4, grow=self.chooser)
         self.detail.setMinimumContentsLength(12)
         actions = row(accuracy, shapes, self.compare, gap=4)
         self.setLayout(column(actions, choosers, self.pages, self.caption, gap=4, grow=self.pages))
@@ -66,7 +68,8 @@ class ResultsTab(ProjectPanel):
     def _show(self, view: View | None) -> None:
         offer(self.detail, {text: text for text in (view.details if view else ())})
         self.detail.setVisible(self.detail.count() > 0)
-        self.save.setVisible(bool(view and view.result))
+        self.save.setVisible(view is not None and view.result in ("analysis", "agreement"))
+        self.report.setVisible(view is not None and view.result == "evaluation")
         stale = bool(view and view.result and self.session.results.is_stale(view.result))
         set_role(self.caption, "error" if stale else "quiet")
         self.caption.say(OUT_OF_DATE if stale else view.caption if view else "")
@@ -100,11 +103,12 @@ class ResultsTab(ProjectPanel):
     def _open(self, case_id: str) -> None:
         self.front.act(lambda session: session.open(case_id))
 
+    def _report(self) -> None:
+        open_outside(self.session.results.evaluation.report)
+
     def _save(self) -> None:
         results, result = self.session.results, views_of(self.session)[self.chooser.currentText()].result
-        if result == "evaluation":
-            open_outside(results.evaluation.report)
-        elif folder := ask_folder(self, "Save the results in"):
+        if folder := ask_folder(self, "Save the results in"):
             self.front.jobs.attempt(partial(getattr(results, f"save_{result}"), folder))
 
     def _ask_evaluation(self) -> None:

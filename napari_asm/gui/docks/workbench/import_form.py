@@ -21,6 +21,8 @@ from napari_asm.gui.docks.kit.forms import (
     open_outside,
     path_field,
 )
+from napari_asm.gui.docks.kit.icons import icon
+from napari_asm.gui.docks.kit.theme import colour
 from napari_asm.gui.docks.kit.widgets import button, column, holder, row
 from napari_asm.gui.docks.kit.wording import OPTIONS, ORIENTATIONS, plain
 from napari_asm.io.annotations import FORMATS
@@ -61,6 +63,8 @@ def ask_import(parent: QWidget, bench: Workbench) -> None:
     else:
         main[-1].value = bench.session.case.volume
     options, fold = _options(), QCollapsible("More options")
+    fold.setCollapsedIcon(icon("next", colour("icon").name()))
+    fold.setExpandedIcon(icon("down", colour("icon").name()))
     fold.addWidget(holder(form_layout(options)))
     fold.layout().setContentsMargins(0, 0, 0, 0)
     about = "Masks, landmarks or contours, from 3D Slicer, ImageJ, TPS and others. They are paired with images by name."

@@ -55,9 +55,9 @@ def beside(session: Session, ending: str) -> Path:
     return session.project.path.with_name(session.project.path.name + ending)
 
 
-def format_field() -> ComboBox:
-    """The formats in which outlines can be written."""
-    return choice_field("kind", "Format", {kind.title: kind.name for kind in FORMATS if kind.writes})
+def format_field(ndim: int) -> ComboBox:
+    """The formats in which outlines of so many dimensions can be written."""
+    return choice_field("kind", "Format", {kind.title: kind.name for kind in FORMATS if ndim in kind.writes})
 
 
 def _ask_export(panel: ProjectPanel) -> None:
@@ -66,7 +66,7 @@ def _ask_export(panel: ProjectPanel) -> None:
 
     folder = folder_field("folder", "Into", beside(panel.session, "-export"))
     proposed = CheckBox(name="proposed", text="Include outlines that are not accepted")
-    panel.ask("Export outlines", "Export", [format_field(), folder, proposed], export)
+    panel.ask("Export outlines", "Export", [format_field(panel.session.case.ndim), folder, proposed], export)
 
 
 def _import_table(panel: ProjectPanel, session: Session) -> None:

@@ -33,7 +33,7 @@ class SettingsForm(QWidget):
         settings = METHODS[self.method].settings
         for name, schema in settings.model_json_schema()["properties"].items():
             words, symbol = name.removeprefix("n_").replace("_", " ").capitalize(), settings.model_fields[name].title
-            caption = f"{words} ({symbol})" if symbol and symbol != name else words
+            caption = f"{words} ({symbol})" if symbol and not symbol.startswith(name) else words
             shown = self.fields[name] = _field(name, caption, schema)
             shown.changed.connect(partial(self._set, name))
             if schema.get("default") is None and hasattr(shown, "min"):
