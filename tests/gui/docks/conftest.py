@@ -13,7 +13,7 @@ def viewer(qapp, tmp_path_factory):
     """The launched window, which touches neither the developer's recent projects nor their napari settings."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("settings")))
-        patch.setattr(get_settings(), "_config_path", None)
+        patch.setattr(type(get_settings()), "save", lambda *_, **__: None)
         viewer = open_window()
         yield viewer
         viewer.close()
