@@ -18,6 +18,8 @@ from napari_asm.gui.docks.kit.forms import Form
 LEFT, RIGHT, NO_BUTTON = Qt.MouseButton.LeftButton, Qt.MouseButton.RightButton, Qt.MouseButton.NoButton
 PLAIN, SHIFT, CONTROL = (getattr(Qt.KeyboardModifier, f"{name}Modifier") for name in ("No", "Shift", "Control"))
 SCREEN = 1366, 768
+NARROW = 800, 768
+"""Without a graphics card most of a test's time goes into painting the canvas, so tests keep it small."""
 MOVES_APART = 0.012
 """Seconds. vispy drops a move that follows another within 10 ms."""
 
@@ -42,12 +44,13 @@ def wait_until(condition: Callable[[], Any], timeout: float = 60) -> Any:
 class Window:
     """A user at one dock of a viewer. Positions are in the open image's pixels, and keys go where the focus is."""
 
-    def __init__(self, viewer: Any, dock: str = "Workbench") -> None:
+    def __init__(self, viewer: Any, dock: str = "Workbench", size: tuple[int, int] = SCREEN) -> None:
         self.viewer = viewer
         self.dock = viewer.window.add_plugin_dock_widget("napari-asm", dock, tabify=True)[1]
         self.front, self.canvas = self.dock.front, viewer.window._qt_viewer.canvas.native
+        self.dock.parent().raise_()
         self.bench, self.main = self.front, self.dock.window()
-        viewer.window.resize(*SCREEN)
+        viewer.window.resize(*size)
         self.activate()
 
     @property
@@ -71,6 +74,13 @@ class Window:
         self.settle()
         return self.session
 
+    def catch_up(self) -> None:
+        """Wait until the dock shows what has been done so far, though jobs may still run."""
+        reached: list[bool] = []
+        self.front.jobs.post(lambda: reached.append(True))
+        while not reached:
+            pause()
+
     def settle(self) -> None:
         """Wait for every job, and for the screen to follow."""
         for _ in range(2):
@@ -81,7 +91,7 @@ class Window:
         self.move(point, NO_BUTTON)
         self.canvas.setFocus()
         QTest.mouseClick(self.canvas, button, PLAIN, self.on_screen(point))
-        pause()
+        self.catch_up()
 
     def drag(self, path: Sequence[ArrayLike], modifier: Any = PLAIN, moved: Callable[[], object] = int) -> None:
         self.canvas.setFocus()
@@ -90,7 +100,7 @@ class Window:
             self.move(point, LEFT, modifier)
             moved()
         QTest.mouseRelease(self.canvas, LEFT, modifier, self.on_screen(path[-1]))
-        pause()
+        self.catch_up()
 
     def move(self, point: ArrayLike, held: Any, modifier: Any = PLAIN) -> None:
         here = self.on_screen(point)
@@ -123,12 +133,12 @@ class Window:
         """The leftmost point of the first surface on the axial slice in view."""
         draft = self.session.editor.draft
         part, span = next(iter(draft.template.spans()))
-        points = np.concatenate(section(draft.shape[span], part.triangles, 0, self.front.view.slice.index))
+        points = np.concatenate(section(draft.shape[span], part.triangles, 0, self.front.view.slice.position))
         return points[points[:, 2].argmin()]
 
     def key(self, name: str, modifier: Any = PLAIN) -> None:
         QTest.keyClick(self._focused(), getattr(Qt.Key, f"Key_{name}"), modifier)
-        pause()
+        self.catch_up()
 
     def type(self, text: str) -> None:
         """Type over the text of the field that has the focus."""
@@ -156,7 +166,7 @@ class Window:
         if items:
             QTimer.singleShot(0, pick)  # the click returns only once the menu has closed
         QTest.mouseClick(button, LEFT)
-        pause()
+        self.catch_up()
         if errors:
             raise errors[0]
 
@@ -194,7 +204,7 @@ class Window:
         tabs = self.dock.page.tabs
         number = [tabs.tabText(number) for number in range(tabs.count())].index(name)
         QTest.mouseClick(tabs.tabBar(), LEFT, PLAIN, tabs.tabBar().tabRect(number).center())
-        pause()
+        self.catch_up()
         return tabs.currentWidget()
 
     def click_cell(
@@ -210,12 +220,12 @@ class Window:
             QApplication.sendEvent(
                 port, QContextMenuEvent(QContextMenuEvent.Reason.Mouse, place, port.mapToGlobal(place))
             )
-        pause()
+        self.catch_up()
         return place
 
     def double_click_cell(self, view: QAbstractItemView, row: int, column: int = 0) -> None:
         QTest.mouseDClick(view.viewport(), LEFT, PLAIN, self.click_cell(view, row, column))
-        pause()
+        self.catch_up()
 
     def on_screen(self, point: ArrayLike) -> QPoint:
         plane, camera = self.front.view.plane, self.viewer.scene.camera

@@ -82,7 +82,10 @@ class SegmentDock(Dock):
         def save(kind: str, folder: Path | None) -> None:
             self.segmenter.save(given_path(folder, "a folder"), kind)
 
-        fields = format_field(self.segmenter.require_model().ndim), folder_field("folder", "Into", Path("results").resolve())
+        fields = (
+            format_field(self.segmenter.require_model().ndim),
+            folder_field("folder", "Into", Path("results").resolve()),
+        )
         self.ask("Save the result", "Save", fields, save, about="The outline, with a table of its measurements.")
 
     def _ask_project(self) -> None:

@@ -5,7 +5,7 @@ from napari.settings import get_settings
 from qtpy.QtWidgets import QDialog, QFileDialog
 
 from napari_asm.gui.plugin.launch import open_window
-from tests.support.window import Window
+from tests.support.window import NARROW, Window
 
 
 @pytest.fixture(scope="module")
@@ -22,7 +22,7 @@ def viewer(qapp, tmp_path_factory):
 @pytest.fixture
 def window(viewer, qtbot):
     """The Workbench with no project. `qtbot` turns an exception in a slot into a failure."""
-    window = Window(viewer)
+    window = Window(viewer, size=NARROW)
     yield window
     for dialog in window.dock.findChildren(QDialog):
         dialog.close()

@@ -12,7 +12,7 @@ from napari_asm.io.model.file import load_model, save_model
 from napari_asm.io.project.store import open_project
 from tests.support import patients
 from tests.support.patients import ellipse, ventricle
-from tests.support.window import CONTROL, SHIFT, Window, wait_until
+from tests.support.window import CONTROL, NARROW, SHIFT, Window, wait_until
 
 
 def rows_of(path):
@@ -43,7 +43,7 @@ def test_chests_are_outlined_reviewed_and_exported_with_their_areas(window, answ
         window.settle()
     assert (session.case.id, session.editor.status, session.tool) == ("chest_1", "proposed", "edit")
     window.press("Pixel: not set", "Type the pixel size…")
-    window.submit(Width=2.0, everywhere=True)
+    window.submit(width=2.0, everywhere=True)
 
     live, edge = [window.readings["right lung area"]], session.editor.draft.shape[0]
     window.drag(np.linspace(edge, edge - (9, 0), 4), moved=lambda: live.append(window.readings["right lung area"]))
@@ -188,7 +188,7 @@ def test_a_second_reader_works_blind_and_is_compared_with_the_first(window, answ
     window.press("Readers…")
     window.submit()
     areas = np.array([3 * lung[1].prod() for lung, _ in lungs.values()])  # of a polygon of twelve sides
-    cells = [results.table.model().index(0, column).data() for column in (0, 3)]
+    cells = [results.table.model().index(0, column).data() for column in (0, 2)]
     assert "area" in cells[0] and float(cells[1]) == approx(0.21 * areas.mean(), rel=0.1)
     window.pick(results.chooser, "Readers: Bland-Altman")
     means = results.plot.figure.axes[0].collections[0].get_offsets()[:, 0]
@@ -207,7 +207,7 @@ def test_the_segment_dock_fits_corrects_measures_and_saves(window, model, tmp_pa
     image, _ = viewer.open_sample("napari-asm", "bones")
     viewer.dims.set_point(0, 2)
     viewer.open(tmp_path / "bones.asm", plugin="napari-asm")
-    dock = Window(viewer, "Segment")
+    dock = Window(viewer, "Segment", NARROW)
     dock.settle()
     dock.press("Segment")
     wait_until(lambda: dock.session.player.showing)
@@ -224,7 +224,7 @@ def test_the_segment_dock_fits_corrects_measures_and_saves(window, model, tmp_pa
 
     dock.press("Save…")
     dock.submit(folder=tmp_path / "saved")
-    [row] = rows_of(tmp_path / "saved" / "measurements.csv").values()
+    [row] = rows_of(*(tmp_path / "saved").glob("*measurements.csv")).values()
     assert float(row["ossicle_area_px2"]) == approx(dock.readings["ossicle area"], rel=1e-3)
     dock.press("Add to a project…")
     dock.submit(folder=tmp_path / "project")

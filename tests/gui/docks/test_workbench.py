@@ -80,6 +80,7 @@ def test_nothing_moves_whatever_is_said_and_all_fits_a_small_screen(window, fold
         widgets = page.step.primary, page.card, page.tabs, window.button("Segment all the rest")
         return [(widget.mapTo(window.main, QPoint()), widget.size()) for widget in widgets]
 
+    window.viewer.window.resize(*SCREEN)
     session, page = window.open(folder), window.dock.page
     before = places()
     window.bench.jobs.tell("<h1>long " * 200, failed=True)

@@ -79,10 +79,14 @@ def choice_field(name: str, caption: str, options: Mapping[str, Any], **more: An
     return ComboBox(name=name, label=caption, choices=list(options.items()), **more)
 
 
-def length_field(name: str, caption: str, value: float) -> FloatSpinBox:
-    """A positive length, with decimals enough for a microscope's pixel in millimetres."""
-    field = FloatSpinBox(name=name, label=caption, step=1e-6, min=1e-6, max=1e6, value=value)
+def length_field(name: str, caption: str, value: float, unset: str = "") -> FloatSpinBox:
+    """A positive length, with decimals enough for a microscope's pixel in millimetres.
+
+    With `unset` it may also be 0, which is shown as those words.
+    """
+    field = FloatSpinBox(name=name, label=caption, step=1e-6, min=0 if unset else 1e-6, max=1e6, value=value)
     field.adaptive_step = True
+    field.native.setSpecialValueText(unset)
     return field
 
 

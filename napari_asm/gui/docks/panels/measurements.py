@@ -14,7 +14,17 @@ from napari_asm.gui.docks.kit.forms import choice_field
 from napari_asm.gui.docks.kit.panel import Panel
 from napari_asm.gui.docks.kit.tables import LEFT
 from napari_asm.gui.docks.kit.theme import colour
-from napari_asm.gui.docks.kit.widgets import Item, add_item, column, icon_button, label, menu, room_for_tiles, row, tooltip
+from napari_asm.gui.docks.kit.widgets import (
+    Item,
+    add_item,
+    column,
+    icon_button,
+    label,
+    menu,
+    room_for_tiles,
+    row,
+    tooltip,
+)
 
 ROWS = 3
 NOTHING_YET = "Sizes appear here as soon as there is an outline."

@@ -107,15 +107,13 @@ def _readers(agreement: Any) -> Views:
     measures = headline(agreement.template, [agreement.outlines])
     readings = {column_title(name): pair for name, pair in agreement.readings.items()}
 
-    def span(low: float, high: float) -> str:
-        return f"{cell_text(low)} to {cell_text(high)}" if cell_text(low) else ""
-
     def measurements() -> Table:
-        rows = [
-            [name, r["icc"], span(r["icc_low"], r["icc_high"]), r["bias"], span(r["lower_limit"], r["upper_limit"])]
-            for name, r in zip(readings, agreement.measurement_rows(), strict=True)
-        ]
-        return Table(["Measurement", "ICC", "95 % interval", "Bias", "Limits of agreement"], rows)
+        rows = []
+        for name, row in zip(readings, agreement.measurement_rows(), strict=True):
+            interval = "{icc_low:.2f} to {icc_high:.2f}".format(**row) * bool(cell_text(row["icc_low"]))
+            limits = " to ".join(filter(None, map(cell_text, (row["lower_limit"], row["upper_limit"]))))
+            rows.append([name, row["icc"], row["bias"], interval, limits])
+        return Table(["Measurement", "ICC", "Bias", "ICC's 95 % interval", "Limits of agreement"], rows)
 
     def outlines() -> Table:
         rows = [[title(row["measure"]), row["mean"], row["sd"], row["part"]] for row in agreement.outline_rows()]

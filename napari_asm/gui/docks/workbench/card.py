@@ -81,18 +81,23 @@ class Card(ProjectPanel):
         session.set_scale(self.length.value, self.unit.value, everywhere=self.everywhere.value)
 
     def _ask_pixel_size(self) -> None:
-        case = self.session.case
-        captions = ["Between slices", "Height", "Width"][-3 if case.volume else -2 :]
-        now = case.pixel_size or (1.0,) * len(captions)
-        sides = [length_field(caption, caption, size) for caption, size in zip(captions, now, strict=True)]
-        if now[-1] == now[-2]:
-            sides[-1].changed.connect(sides[-2].set_value)
+        case, image = self.session.case, self.session.image
+        *depth, height, width = case.pixel_size or (1.0,) * case.ndim
+        sides = [length_field("width", "Width", width), length_field("height", "Height", height)]
+        if width == height:
+            sides[0].changed.connect(sides[1].set_value)
+        if case.volume:
+            sides.append(length_field("depth", "Slice spacing", depth[0]))
+        elif case.plane:
+            sides.append(length_field("depth", "Slice spacing", 0, unset="Leave as it is"))
+            sides[-1].tooltip = f"Now: {(image and image.slice_spacing) or 'not known'}. A stack's volume needs it."
 
-        def apply(unit: str, everywhere: bool, **sizes: float) -> None:
-            self.session.set_pixel_size(tuple(sizes[caption] for caption in captions), unit, everywhere=everywhere)
+        def apply(width: float, height: float, unit: str, everywhere: bool, depth: float = 0) -> None:
+            size = (depth, height, width) if depth else (height, width)
+            self.session.set_pixel_size(size, unit, everywhere=everywhere)
 
         everywhere = CheckBox(name="everywhere", text="For every image of the project")
-        self.ask("Pixel size", "Set", [*reversed(sides), unit_field(case.unit), everywhere], apply)
+        self.ask("Pixel size", "Set", [*sides, unit_field(case.unit), everywhere], apply)
 
 
 class _CaseMeasurements(Measurements):

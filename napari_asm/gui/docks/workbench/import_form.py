@@ -107,13 +107,10 @@ def _options() -> list[Widget]:
         "slice_axis": {AUTOMATIC: None, "z": "z", "y": "y", "x": "x"},
         "unit": {AUTOMATIC: None} | UNITS,
     }
-    size = length_field("pixel_size", OPTIONS["pixel_size"], 1)
-    size.min = size.value = 0
-    size.native.setSpecialValueText(AUTOMATIC)
     names = "Names of parts, with commas between."
     return [
         *(choice_field(name, OPTIONS[name], options) for name, options in choices.items()),
-        size,
+        length_field("pixel_size", OPTIONS["pixel_size"], 0, unset=AUTOMATIC),
         LineEdit(name="open", label="Open contours", tooltip=names),
         LineEdit(name="points", label=OPTIONS["kinds"], tooltip=names),
         LineEdit(name="observer", label=OPTIONS["observer"], tooltip="A name, if these are a second reading."),
