@@ -14,15 +14,7 @@ from napari_asm.core.arrays import Array, PixelSize
 from napari_asm.core.errors import InputError
 from napari_asm.core.limits import MAX_FILE_PIXELS, MAX_PLANE_PIXELS, MAX_PLANES
 from napari_asm.io.files import PathLike, explained
-from napari_asm.io.images.discovery import (  # noqa: F401
-    CONTACT_SHEET,
-    IMAGE_SUFFIXES,
-    backend_of,
-    dicom_files_in,
-    files_of,
-    find_images,
-    unread_kind,
-)
+from napari_asm.io.images.discovery import backend_of, dicom_files_in, unread_kind
 from napari_asm.io.images.info import ImageInfo, Opened, Plane
 
 

@@ -73,9 +73,6 @@ def read_header(path: Path) -> tuple[dict[str, Any], int]:
     return nrrd.read_header(fields.decode(errors="replace").split("\n")), len(text)
 
 
-_read_header = read_header
-
-
 def _stored_values(path: Path, header: dict[str, Any], offset: int) -> Array:
     files = data_files(path) or [path]
     flat = {**header, "dimension": 1, "sizes": np.array([math.prod(map(int, header["sizes"])) // len(files)])}
