@@ -1,6 +1,6 @@
 """What a user has asked to be measured, in terms that outlast new names and new counts of landmarks."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, get_args
 
@@ -92,6 +92,27 @@ _NEEDS = {
     "angle": ((3, 0, 0), "three places"),
     "ratio": ((0, 0, 2), "two measurements"),
 }
+
+
+def check_measurements(measurements: Sequence[Measurement], parts: Sequence[Part], ndim: int) -> None:
+    """Refuse a measurement whose name is taken, or that needs what these parts and the earlier ones do not have."""
+    by_name = {part.name: part for part in parts}
+    known = {f"{part.name}_{size}" for part in parts for size in part.quantities}
+    known |= {"centroid_size"} if len(parts) > 1 else set()
+    for one in measurements:
+        needs = f"the measurement {one.name!r} needs"
+        if ratio_column(one.name) in map(ratio_column, known):
+            raise InputError(f"there is a measurement named {one.name!r} already")
+        if unknown := (set(one.of) - known) | ({*one.parts, *(site.part for site in one.sites)} - by_name.keys()):
+            raise InputError(f"{needs} {min(unknown)!r}")
+        for site in one.sites:
+            if site.landmark not in (None, *by_name[site.part].names) or not 0 <= site.along < 1:
+                raise InputError(f"{needs} a place that {site.part!r} does not have")
+        if one.kind in ELLIPSE_AXES and not by_name[one.parts[0]].has_interior:
+            raise InputError(f"{needs} a closed contour or a surface")
+        if one.kind == "depth" and ndim == 2:
+            raise InputError(f"{needs} a volume")
+        known.add(one.name)
 
 
 def ratio_column(name: str) -> str:

@@ -13,11 +13,10 @@ from napari_asm.core.errors import InputError
 from napari_asm.core.limits import MAX_LANDMARKS
 from napari_asm.core.shapes.kinds import KINDS, Kind
 from napari_asm.core.shapes.named_measurement import (
-    ELLIPSE_AXES,
     Measurement,
     Site,
+    check_measurements,
     follow_parts,
-    ratio_column,
     site_at,
 )
 from napari_asm.core.shapes.part import Part
@@ -56,26 +55,7 @@ class Template:
         for part in self.parts:
             if self.ndim not in KINDS[part.kind].ndims:
                 raise InputError(f"part {part.name!r} ({part.kind}) cannot be in a {self.ndim}-D template")
-        if self.measurements:
-            self._check_measurements()
-
-    def _check_measurements(self) -> None:
-        known = {f"{part.name}_{size}" for part in self.parts for size in part.quantities}
-        known |= {"centroid_size"} if len(self.parts) > 1 else set()
-        for one in self.measurements:
-            if ratio_column(one.name) in map(ratio_column, known):
-                raise InputError(f"there is a measurement named {one.name!r} already")
-            if unknown := [name for name in one.of if name not in known]:
-                raise InputError(f"the measurement {one.name!r} needs {unknown[0]!r}")
-            for site in one.sites:
-                if site.landmark not in (None, *self.part(site.part).names) or not 0 <= site.along < 1:
-                    raise InputError(f"the measurement {one.name!r} needs a place that {site.part!r} does not have")
-            parts = [self.part(name) for name in one.parts]
-            if one.kind in ELLIPSE_AXES and not parts[0].has_interior:
-                raise InputError(f"the measurement {one.name!r} needs a closed contour or a surface")
-            if one.kind == "depth" and self.ndim == 2:
-                raise InputError(f"the measurement {one.name!r} is a depth, which only a volume has")
-            known.add(one.name)
+        check_measurements(self.measurements, self.parts, self.ndim)
 
     @cached_property
     def n_landmarks(self) -> int:

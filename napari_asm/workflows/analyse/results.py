@@ -96,18 +96,35 @@ class Analysis:
         return min(int(np.searchsorted(np.cumsum(self.shares), share)) + 1, self.shape_model.n_modes)
 
     def members(self) -> dict[str, list[int]]:
-        """Each group's cases, as indices, by group name."""
+        """List each group's cases.
+
+        Returns
+        -------
+        dict of str to list of int
+            Indices into `names`, by group.
+        """
         members: dict[str, list[int]] = {group: [] for group in sorted(set(self.groups))}
         for index, group in enumerate(self.groups):
             members[group].append(index)
         return members
 
     def group_means(self) -> dict[str, Array]:
-        """Each group's mean shape in Procrustes coordinates."""
+        """Average each group's Procrustes coordinates.
+
+        Returns
+        -------
+        dict of str to (n_landmarks, ndim) array
+        """
         return {group: self.space.coordinates[cases].mean(axis=0) for group, cases in self.members().items()}
 
     def rows(self) -> list[Row]:
-        """Per case: its group, its measurements, its scores on the modes that explain 99 %, and what looks wrong."""
+        """Tabulate the cases, as in `shape_measurements.csv`.
+
+        Returns
+        -------
+        list of dict
+            Each case's group, measurements, scores on the modes that explain 99 %, and what looks wrong.
+        """
         reasons = {suspect.case: suspect.reason for suspect in self.suspects}
         scores = self.scores[:, : self.n_modes_for(VARIANCE_IN_TABLE)].tolist()
         return [
@@ -120,20 +137,38 @@ class Analysis:
         ]
 
     def coordinate_rows(self) -> Iterator[Row]:
-        """Per case, its Procrustes coordinates. A missing landmark's estimate is left out."""
+        """Tabulate the Procrustes coordinates, without the estimates of missing landmarks.
+
+        Returns
+        -------
+        iterator of dict
+            One for each case.
+        """
         given, columns = np.where(self.visible[..., None], self.space.coordinates, np.nan), self._coordinate_columns()
         for name, shape in zip(self.names, given, strict=True):
             yield {"case": name, **dict(zip(columns, shape[:, ::-1].ravel().tolist(), strict=True))}
 
     def group_rows(self) -> Iterator[Row]:
-        """Per group, its mean shape."""
+        """Tabulate the groups' mean shapes.
+
+        Returns
+        -------
+        iterator of dict
+            One for each group.
+        """
         members, columns = self.members(), self._coordinate_columns()
         for group, mean in self.group_means().items():
             values = dict(zip(columns, mean[:, ::-1].ravel().tolist(), strict=True))
             yield {"group": group, "n_cases": len(members[group]), **values}
 
     def mode_rows(self) -> Iterator[Row]:
-        """Per mode, its variance and the quality of the model that ends with it."""
+        """Tabulate the modes.
+
+        Returns
+        -------
+        iterator of dict
+            Each mode's variance, and the quality of the model that ends with it.
+        """
         for mode, compactness in enumerate(self.quality.compactness):
             yield {
                 "mode": mode + 1,
@@ -145,11 +180,23 @@ class Analysis:
             }
 
     def test_rows(self) -> list[Row]:
-        """Per term, its Procrustes ANOVA."""
+        """Tabulate the Procrustes ANOVAs.
+
+        Returns
+        -------
+        list of dict
+            One for each term.
+        """
         return [asdict(test) for test in self.tests]
 
     def summary(self) -> str:
-        """A few lines for a person."""
+        """Describe the analysis to a person.
+
+        Returns
+        -------
+        str
+            The modes, groups, tests, suspects and notes, a line each.
+        """
         n_modes = self.n_modes_for(0.95)
         modes = f"{n_modes} of {self.shape_model.n_modes} modes explain 95 % of the variance in shape."
         lines = [f"{len(self.names)} cases. " + (modes if n_modes else "All have the same shape.")]

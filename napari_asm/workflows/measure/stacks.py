@@ -71,20 +71,25 @@ def stack_measurements(project: Project, cases: Sequence[Case]) -> list[Stack]:
 def time_curve(project: Project, cases: Sequence[Case], specimen: int = 0) -> Curve | None:
     """The curve that all the cases of one image make up, or None if it has no frames.
 
-    It holds a film's or a volume's own measurements, or the volumes of those stacks that miss no slice.
+    It holds a film's or a volume's own measurements, or the volumes of those stacks that miss no slice. Pages of
+    which the file says nothing, not even a spacing, are taken as frames.
     """
     template, own = project.template, in_one_unit([case for case in cases if case.specimen == specimen])
-    if template is None or not own or not (info := project.image_info(own[0])).frames_shape:
+    if template is None or not own or not own[0].plane:
         return None
-    if info.is_volume and not own[0].volume:
+    info = project.image_info(own[0])
+    is_film = info.axes == "Q" and not info.slice_spacing
+    if not (frames := info.stack_shape if is_film else info.frames_shape):
+        return None
+    if len(own[0].plane) > len(frames):
         stacks = [stack for stack in stack_measurements(project, cases) if stack.cases[0].specimen == specimen]
         found = [(s.frame, s.cases[0], [] if s.n_missing else s.volumes, s.n_unreviewed > 0) for s in stacks]
     else:
         found = [(case.plane, case, readings_of(template, case), case.status != "accepted") for case in own]
-    case_ids: list[str | None] = [None] * math.prod(info.frames_shape)
+    case_ids: list[str | None] = [None] * math.prod(frames)
     series: dict[str, list[float]] = {}
     for frame, case, readings, _ in found:
-        number = int(np.ravel_multi_index(frame, info.frames_shape))
+        number = int(np.ravel_multi_index(frame, frames))
         case_ids[number] = case.id
         for reading in readings:
             series.setdefault(reading.column, [math.nan] * len(case_ids))[number] = reading.value

@@ -187,7 +187,7 @@ def _add_stack_columns(
         frame = case.plane[: len(info.frames_shape)]
         rows[case.id]["frame"] = int(np.ravel_multi_index(frame, info.frames_shape)) if frame else None
         rows[case.id]["slice"] = case.plane[-1] if len(case.plane) > len(frame) else None
-    for stack in stacks:
+    for stack in (stack for stack in stacks if not stack.problem):
         prefix = "partial_stack_" if stack.n_missing else "stack_"
         columns: Row = {one._replace(name=prefix + one.name).column: one.value for one in stack.volumes}
         columns |= {"stack_slices_missing": stack.n_missing, "stack_slices_unreviewed": stack.n_unreviewed}

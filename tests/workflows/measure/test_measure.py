@@ -134,7 +134,8 @@ def test_a_stack_without_a_slice_spacing_says_so(tmp_path):
     project = outlined(tmp_path, "pages.tif", {(0,): (box(), "accepted"), (1,): (box(), "accepted")})
     project.describe_cases(replace(one, pixel_size=(1.0, 1.0), unit="mm") for one in project.cases())
     table = measurement_table(project)
-    assert "how far apart the slices are" in table.summary() and not [c for c in table.columns if "volume" in c]
+    assert "how far apart the slices are" in table.summary() and not [c for c in table.columns if "stack" in c]
+    assert time_curve(project, list(project.cases())).series["box_area_mm2"] == [200, 200]
 
 
 def test_a_batch_is_measured_and_analysed_with_its_corrections(tmp_path):
