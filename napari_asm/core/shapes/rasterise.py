@@ -1,7 +1,5 @@
 """Polygons to pixels. A pixel belongs to a polygon if its centre does."""
 
-from typing import Any
-
 import numpy as np
 
 from napari_asm.core.arrays import Array
@@ -53,7 +51,3 @@ def mark_points(points: Array, size: tuple[int, ...]) -> Array:
     mask = np.zeros(size, bool)
     mask[tuple(pixels[((pixels >= 0) & (pixels < size)).all(axis=1)].T)] = True
     return mask
-
-
-def part_mask(part: Any, points: Array, size: tuple[int, ...]) -> Array:
-    return part.mask(points, size)

@@ -24,12 +24,13 @@ def in_one_unit(cases: Sequence[AnyCase]) -> list[AnyCase]:
     """
     counts = Counter(case.unit for case in cases if case.pixel_size and canonical_unit(case.unit) in MILLIMETRES)
     unit = max(counts, key=lambda name: (counts[name], name == "mm"), default=None)
-    return [
-        replace(case, pixel_size=tuple(convert_length(size, case.unit, unit) for size in case.pixel_size), unit=unit)
-        if case.pixel_size and case.unit in counts and case.unit != unit
-        else case
-        for case in cases
-    ]
+    return [_converted(case, unit) if case.unit in counts and case.unit != unit else case for case in cases]
+
+
+def _converted(case: AnyCase, unit: str | None) -> AnyCase:
+    factor = convert_length(1.0, case.unit, unit)
+    size = case.pixel_size and tuple(factor * step for step in case.pixel_size)
+    return replace(case, pixel_size=size, unit=unit, slice_spacing=case.slice_spacing and factor * case.slice_spacing)
 
 
 def units_of(cases: Sequence[CaseInfo]) -> list[str]:

@@ -1,7 +1,7 @@
 """What the planes of one image give together: volumes, and curves over time."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -78,7 +78,7 @@ def time_curve(project: Project, cases: Sequence[Case], specimen: int = 0) -> Cu
     if template is None or not own or not own[0].plane:
         return None
     info = project.image_info(own[0])
-    is_film = info.axes == "Q" and not info.slice_spacing
+    is_film = info.axes == "Q" and not (own[0].slice_spacing or info.slice_spacing)
     if not (frames := info.stack_shape if is_film else info.frames_shape):
         return None
     if len(own[0].plane) > len(frames):
@@ -130,11 +130,10 @@ def _areas(template: Template, case: Case) -> list[float] | None:
 
 
 def _slice_spacing(info: ImageInfo, cases: Sequence[Case]) -> tuple[float, str]:
-    """The distance between slices, in the unit that the cases share."""
-    units = Counter(case.unit for case in cases if case.pixel_size)
-    if list(units.values()) != [len(cases)]:
-        raise InputError("its planes have no pixel size in one unit")
+    """The distance between slices, as the user gave it or else the file, in the unit that the cases share."""
+    if not all(case.pixel_size for case in cases) or len({case.unit for case in cases}) > 1:
+        raise InputError("it needs a pixel size in one unit, and a slice spacing")
     size, unit = cases[0].pixel_size, cases[0].unit
-    if not (spacing := info.with_pixel_size(size, unit).slice_spacing):
-        raise InputError("its file does not say how far apart the slices are")
+    if not (spacing := cases[0].slice_spacing or info.with_pixel_size(size, unit).slice_spacing):
+        raise InputError("its file does not say how far apart the slices are; give it a slice spacing")
     return spacing, unit_name(size, unit)

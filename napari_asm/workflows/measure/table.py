@@ -86,7 +86,7 @@ def measurement_table(source: Project | PathLike, progress: Progress = silent) -
     remarks: dict[str, list[str]] = defaultdict(list)
     for described in images.values():
         progress("Measuring", len(rows) / len(project))
-        cases = [replace(project.case(one.id), pixel_size=one.pixel_size, unit=one.unit) for one in described]
+        cases = [replace(project.case(one.id), **one.facts()) for one in described]
         for case in cases:
             rows[case.id] = _facts(case)
             values[case.id] = {reading.column: reading.value for reading in readings_of(template, case)}

@@ -129,13 +129,15 @@ def test_a_film_has_a_curve_and_no_volume(tmp_path):
     assert curve.n_unreviewed == 1 and not [name for name in measurement_table(project).columns if "volume" in name]
 
 
-def test_a_stack_without_a_slice_spacing_says_so(tmp_path):
+def test_a_stack_without_a_slice_spacing_says_so_until_it_is_given_one(tmp_path):
     tifffile.imwrite(tmp_path / "pages.tif", np.zeros((2, 32, 32), np.uint8))
     project = outlined(tmp_path, "pages.tif", {(0,): (box(), "accepted"), (1,): (box(), "accepted")})
     project.describe_cases(replace(one, pixel_size=(1.0, 1.0), unit="mm") for one in project.cases())
     table = measurement_table(project)
     assert "how far apart the slices are" in table.summary() and not [c for c in table.columns if "stack" in c]
     assert time_curve(project, list(project.cases())).series["box_area_mm2"] == [200, 200]
+    project.describe_cases(replace(one, slice_spacing=8.0) for one in project.cases())
+    assert measurement_table(project).rows[0]["box_stack_volume_ml"] == pytest.approx(3.2)
 
 
 def test_a_batch_is_measured_and_analysed_with_its_corrections(tmp_path):
