@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from napari_asm.core.imaging.direction import reorientation
 from napari_asm.editing.drafts import template_edits
 from napari_asm.editing.drafts.draft import Draft, clear_fixed
 from napari_asm.io.project.store import open_project
@@ -153,3 +154,21 @@ def test_a_line_of_known_length_sets_the_scale(blank, everywhere):
     sizes = [(case.pixel_size, case.unit) for case in open_project(project.path).cases()]
     assert sizes[0] == (pytest.approx((0.2, 0.2)), "um")
     assert sizes[1:] == [sizes[0] if everywhere else (None, None), ((0.5, 0.5), "mm")]
+
+
+@pytest.mark.parametrize("n_fixed", [0, 1, 3])
+@pytest.mark.parametrize("direction", ["PR", "AL", "LP", "RA"])
+def test_a_contour_gets_the_same_landmarks_in_whatever_order_its_image_is_stored(blank, direction, n_fixed):
+    project, kite = blank.session.project, np.array([[30.0, 90], [70, 160], [170, 120], [90, 40]])
+    stated = zip(project.case_ids, ["PL", direction], strict=False)
+    project.describe_cases(replace(project.case(key), direction=own) for key, own in stated)
+    turn, shapes = reorientation("PL", direction).linear, []
+    blank.go("bone_000")
+    for matrix in (np.eye(2), turn):
+        blank.draw(drawn := (kite - 99.5) @ matrix + 99.5)
+        for corner in drawn[:n_fixed]:
+            blank.drag(corner)
+        shapes.append((blank.draft.shape - 99.5) @ matrix.T)
+        blank.key("Enter")
+    assert blank.session.cases.counts["accepted"] == 2
+    assert np.abs(shapes[0] - shapes[1]).max() < (1e-6 if n_fixed else 5.5)  # half of the 10.2 between two landmarks

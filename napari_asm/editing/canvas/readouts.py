@@ -9,6 +9,7 @@ from napari_asm.editing.canvas.colours import MEASUREMENT, part_colour
 from napari_asm.editing.drafts.draft import Draft
 from napari_asm.editing.view import OpenImage
 from napari_asm.io.project.case import CaseInfo
+from napari_asm.workflows.train import voxels_of
 
 _POWERS = str.maketrans("23", "²³")
 _UNITS = {"ml": "mL", "deg": "°"}
@@ -30,7 +31,8 @@ def readouts(draft: Draft, image: OpenImage | CaseInfo) -> list[Readout]:
     """The parts' sizes and the named measurements. A surface still being drawn has the volume of its voxels."""
     found: list[Reading] = []
     if draft.template is not None:
-        found = measured(draft.template, draft.shape, image.pixel_size, image.unit, image.direction)
+        facts = image.pixel_size, image.unit, image.direction
+        found = measured(draft.template, draft.shape, *facts, voxels=voxels_of(draft.annotation))
     for name in draft.unmatched:
         voxels = draft.annotation.outlines[name].voxels
         volume = voxels.count * math.prod(image.pixel_size or ()) if voxels else math.nan

@@ -33,4 +33,5 @@ def size_text(case: CaseInfo) -> str:
     if case.pixel_size is None:
         return "not set"
     sizes = [f"{size:.4g}" for size in case.pixel_size]
-    return f"{sizes[0] if len(set(sizes)) == 1 else ' x '.join(sizes)} {case.unit or 'units'}"
+    apart = f", slices {case.slice_spacing:.4g} apart" if case.slice_spacing else ""
+    return f"{sizes[0] if len(set(sizes)) == 1 else ' x '.join(sizes)} {case.unit or 'units'}{apart}"

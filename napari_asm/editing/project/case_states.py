@@ -45,7 +45,7 @@ class CaseStates:
         """A value that changes with anything that the case's picture and measurements depend on."""
         case, template = self.project.described(case_id), self.project.template
         measurements = template and template.measurements
-        return self.summary(case_id).revision, self.observer, case.pixel_size, case.unit, template, measurements
+        return self.summary(case_id).revision, self.observer, case.info, template, measurements
 
     def note(self, case: Case) -> None:
         """Take up a case that has just been read or saved."""

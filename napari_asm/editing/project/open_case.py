@@ -63,7 +63,7 @@ class OpenCase(Outliner):
             image = OpenImage(case.id, pixels, case.pixel_size, case.unit, case.direction, case.volume)
             if case.plane and not case.volume:
                 stack = file.pixels if case.channel is None else file.pixels[..., case.channel]
-                depth = file.info.with_pixel_size(case.pixel_size, case.unit).slice_spacing
+                depth = case.slice_spacing or file.info.with_pixel_size(case.pixel_size, case.unit).slice_spacing
                 image = replace(image, stack=stack, index=case.plane, slice_spacing=depth)
             return case, image
 

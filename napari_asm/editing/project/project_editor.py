@@ -5,12 +5,16 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
 from napari_asm.core.errors import InputError
+from napari_asm.core.imaging.direction import reorientation
 from napari_asm.core.shapes.annotation import Annotation
 from napari_asm.core.shapes.template import Template
 from napari_asm.editing.drafts.draft import Draft, is_same_template
 from napari_asm.editing.drafts.editor import Editor, working_status
 from napari_asm.editing.drafts.history import Change
+from napari_asm.editing.drafts.reference import lacks_landmarks, like_reference
 from napari_asm.editing.project.case_states import SETTLED, CaseStates
 from napari_asm.io.project.case import Case, Status
 
@@ -62,6 +66,8 @@ class ProjectEditor(Editor):
             if not is_same_template(self.project.template, self.draft.template):
                 self.open(self.case)
                 raise InputError("the parts have just been changed in another window; make this edit again")
+        if draft.annotation is not self.draft.annotation and lacks_landmarks(draft):
+            draft = self._like_first_accepted(draft)
         super().commit(draft, amend=amend, undoable=undoable)
 
     def mark(self, case_ids: Iterable[str], status: Status | None) -> dict[str, str]:
@@ -103,6 +109,16 @@ class ProjectEditor(Editor):
             self.case = saved if saved.id == self.key else self.case
         if conflict:
             self.cases.jobs.tell(f"{conflict.id} was also edited in another window; that version is in conflicts/.")
+
+    def _like_first_accepted(self, draft: Draft) -> Draft:
+        accepted = (key for key, one in self.cases.main.items() if one.status == "accepted" and key != self.key)
+        with suppress(InputError):  # it cannot be read, or shows another plane of the body
+            if (key := min(accepted, default=None)) is not None:
+                first, turn = self.project.case(key), np.eye(2)
+                if first.direction and self.case.direction:
+                    turn = reorientation(first.direction, self.case.direction).linear
+                return like_reference(draft, Draft.of(draft.template, first.annotation), turn)
+        return draft
 
     def _state(self, case: Case) -> State:
         return case.annotations.get(self.cases.observer), case.status_of(self.cases.observer)

@@ -85,8 +85,9 @@ def cases_of(project: Project, image: OpenImage, taken: set[str], *, volumes: bo
     size, own = image.pixel_size, cases[0].pixel_size
     if volumes and not image.is_volume:
         size = (image.slice_spacing, *size) if size and image.slice_spacing else None
+    depth = None if volumes else image.slice_spacing
     if size and not (own and image.unit in (None, "units") and np.allclose(size, own)):
-        cases = [replace(case, pixel_size=size, unit=image.unit) for case in cases]
+        cases = [replace(case, pixel_size=size, unit=image.unit, slice_spacing=depth) for case in cases]
     if image.direction and len(image.direction) >= cases[0].ndim:
         cases = [replace(case, direction=image.direction[-case.ndim :]) for case in cases]
     return cases, next(case for case in cases if case.plane == index[: len(case.plane)])

@@ -103,7 +103,7 @@ class Stack:
             return []
         stack, saved = self._own
         if stack.problem:
-            return [Readout("volume", math.nan, "", "no slice spacing", "#808080ff", False, "")]
+            return [Readout("volume", math.nan, "", "set the spacing", "#808080ff", False, "")]
         if draft is not self.editor.draft and image.slice_spacing:
             before, now = ({one.key: np.nan_to_num(one.value) for one in readouts(d, image)} for d in (saved, draft))
             gains = [now.get(key := f"{one.part}_area", 0) - before.get(key, 0) for one in stack.volumes]
@@ -120,7 +120,7 @@ class Stack:
         self.case_ids = [one.id for one in stack_cases(self.project, case)] if case.plane else []
         if not self.case_ids or not self.cases.scanned:
             return
-        key = case.image, self.cases.observer, case.pixel_size, case.unit
+        key = case.image, self.cases.observer, case.pixel_size, case.unit, case.slice_spacing
         if values := self._values.get(self.project.cases_on(case.image)[0].id):
             self._known = key, values
         if self._known and self._known[0] == key:

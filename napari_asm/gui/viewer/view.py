@@ -26,6 +26,7 @@ from napari_asm.gui.viewer.overlays import Overlays
 from napari_asm.gui.viewer.pens import Pens
 from napari_asm.gui.viewer.planes import PLACEMENT, LayerPlane, displayed_plane, placement
 from napari_asm.gui.viewer.preview_layer import GUIDES, PreviewLayers
+from napari_asm.gui.viewer.upright import turn_upright
 
 STILL = OUTLINE, LANDMARKS, NAMES
 NOTICED = {"inserted", "removed", "reordered", "visible", "opacity", "blending", "mode", "contrast_limits", *PLACEMENT}
@@ -54,6 +55,8 @@ class NapariView:
         self._keys: dict[str, Callable[[Any], None]] = {}
         self._is_moving = self._is_showing = False
         self._zoom = 1.0
+        self._turned_for: set[int] = set()
+        self._direction: str | None = None
 
     def serve(self, front: Front) -> None:
         """Report to this front from now on. The viewer's callbacks keep both alive."""
@@ -112,6 +115,7 @@ class NapariView:
                 self.overlays.attach(self.borrowed[1])
             else:
                 self._image.show(image)
+                self._turn_upright(image.direction)
                 self._bind_viewer()
         finally:
             self._is_showing = False
@@ -176,6 +180,7 @@ class NapariView:
         self._keys = {}
         self.overlays.clear(*((OUTLINE, LANDMARKS) if keep else ()))
         self._image.remove()
+        self._turn_upright(None)
 
     @property
     def _is_whole(self) -> bool:
@@ -183,6 +188,12 @@ class NapariView:
 
     def _outliner(self) -> Outliner | None:
         return self.front.outliner if self.front else None
+
+    def _turn_upright(self, direction: str | None) -> None:
+        """A view that we have never turned is left as the user has it."""
+        if direction or self._direction:
+            self._direction = direction
+            turn_upright(self.viewer, direction)
 
     def _show_previews(self, scene: Scene, strokes: Sequence[Any]) -> None:
         lines = Scene(segments=dict(scene.segments))
@@ -239,6 +250,9 @@ class NapariView:
         if outliner is None or self._is_showing or not self.overlays.is_attached:
             return
         outliner.jobs.touch()
+        if event.type != "point" and self._direction and set(self.viewer.dims.displayed) != self._turned_for:
+            self._turned_for = set(self.viewer.dims.displayed)
+            outliner.jobs.post(lambda: self._turn_upright(self._direction))
         if event.type == "ndisplay" and (layer := self._image.layer) is not None:
             is_flat = self.viewer.dims.ndisplay == 2
             layer.opacity, layer.blending = (1.0, "translucent") if is_flat else (GLASS, "translucent_no_depth")
