@@ -23,6 +23,8 @@ from .io.project.case import CaseInfo as CaseInfo
 from .io.project.store import Project as Project
 from .io.project.store import create_project as create_project
 from .io.project.store import open_project as open_project
+from .workflows.agreement import Agreement as Agreement
+from .workflows.agreement import agreement as agreement
 from .workflows.analyse.results import Analysis as Analysis
 from .workflows.analyse.run import analyse as analyse
 from .workflows.demo import Demo as Demo
@@ -30,6 +32,7 @@ from .workflows.demo import demo as demo
 from .workflows.evaluate.results import Evaluation as Evaluation
 from .workflows.evaluate.run import evaluate as evaluate
 from .workflows.evaluate.variants import Variant as Variant
+from .workflows.exporting import Exported as Exported
 from .workflows.exporting import export as export
 from .workflows.importing.facts import apply_case_table as apply_case_table
 from .workflows.importing.facts import set_pixel_size as set_pixel_size

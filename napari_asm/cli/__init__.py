@@ -13,6 +13,7 @@ import typer
 
 from napari_asm import __version__
 from napari_asm.cli import (
+    agreement,
     analyse,
     demo,
     evaluate,
@@ -65,6 +66,7 @@ app.command("segment", epilog=segment.EXAMPLES)(segment.segment)
 app.command("propagate", epilog=propagate.EXAMPLES)(propagate.propagate)
 app.command("measure", epilog=measure.EXAMPLES)(measure.measure)
 app.command("evaluate", epilog=evaluate.EXAMPLES)(evaluate.evaluate)
+app.command("agreement", epilog=agreement.EXAMPLES)(agreement.agreement)
 app.command("analyse", epilog=analyse.EXAMPLES)(analyse.analyse)
 app.command("relink", epilog=relink.EXAMPLES)(relink.relink)
 
@@ -89,8 +91,9 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    # Our own threads fill the cores. OpenBLAS's would spin against them, and it reads this only when it is loaded.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Our own threads fill the cores. BLAS's would spin against them, and it reads these only when it is loaded.
+    for name in ("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+        os.environ.setdefault(name, "1")
     status = run(sys.argv[1:])
     gc.freeze()  # searching the libraries' objects for garbage at exit is a tenth of a short run
     sys.exit(status)

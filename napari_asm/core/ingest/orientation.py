@@ -23,6 +23,9 @@ FAINT = 0.12
 """A patch counts for half if its contrast is this share of the image's own: agreeing on nothing proves nothing."""
 CHANCE, LEAST_GAIN = 0.25, 0.02
 """By how much one pair of specimens may agree better under a wrong reading, and any number of them."""
+LUCKY = 0.2
+"""This share of the patches, those that agree best, do not count: a few may lie on some other edge by chance."""
+OUTSIDE_SLACK = 0.02
 LEAD = 1.3
 """How many times better a reading must be to be preferred."""
 CLEAR_PATTERN, UNLIKE, LIKE = 0.2, 0.25, 0.6
@@ -69,7 +72,7 @@ def describe_readings(image: PreparedImage, shapes: Sequence[Array], typical: Ar
     """(n_shapes, 8, n_patches, n_values): the patches under some landmarks of each shape, for each of `READINGS`.
 
     Patches lie in the frame of the `typical` shape, so a specimen's own pose does not matter. They hold the intensity
-    and its roughness, which tells textures apart. One that is missing or off the image is zero.
+    and its roughness, which tells textures apart. One that is missing or off the image is NaN.
     """
     chosen = np.unique(np.linspace(0, len(typical) - 1, N_PATCHES).round().astype(int))
     frames = [_frame(shape, typical, image.input_shape) for shape in shapes]
@@ -80,7 +83,7 @@ def describe_readings(image: PreparedImage, shapes: Sequence[Array], typical: Ar
     x_y = transform(to_channels, places)[..., ::-1].clip(-1, 30_000).astype(np.float32).reshape(-1, len(offsets), 2)
     patches = cv2.remap(channels, x_y, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     patches = (patches - patches.mean(axis=1, keepdims=True)).reshape(len(patches), -1) / PATCH_SIDE
-    patches *= inside(places[..., len(offsets) // 2, :].reshape(-1, 2), image.input_shape)[:, None]
+    patches[~inside(places[..., len(offsets) // 2, :].reshape(-1, 2), image.input_shape)] = np.nan
     patches /= np.hypot(np.linalg.norm(patches, axis=1, keepdims=True), FAINT)
     return patches.reshape(*places.shape[:3], -1)
 
@@ -94,8 +97,10 @@ def judge_set(own: Array, borrowed: Array) -> Finding | None:
     n_specimens, _, n_patches, _ = own.shape
     if n_specimens < 2:
         return None
-    others = (own.sum(axis=0) - own) / (n_specimens - 1)
-    scores, following = _alike(own, others).mean(axis=0), np.roll(own, -1, axis=0)
+    possible, own = _keeps_inside(own), np.nan_to_num(own)
+    others, following = (own.sum(axis=0) - own) / (n_specimens - 1), np.roll(own, -1, axis=0)
+    by_patch = np.sort((own * others).sum(axis=-1).mean(axis=0), axis=-1)
+    scores = possible * by_patch[:, : n_patches - round(LUCKY * n_patches)].mean(axis=-1)
     specific = (_alike(own, following) - _alike(borrowed, following)).mean(axis=0)
     chance = CHANCE / np.sqrt(n_specimens * (n_specimens - 1) / 2) * (N_PATCHES / n_patches) ** 0.25 + LEAST_GAIN
     best, second = np.argsort(-scores)[:2]
@@ -109,16 +114,22 @@ def judge_one(own: Array, usual: Array, assumed: int = 0) -> Finding | None:
     strength = float(_alike(usual, usual))
     if strength < CLEAR_PATTERN:
         return None
-    scores = _alike(own, usual) / strength
+    scores = _keeps_inside(own[None]) * _alike(own, usual) / strength
     best, second = np.argsort(-scores)[:2]
     if scores[assumed] > UNLIKE or scores[best] < LIKE:
         return None
     return Finding(list(READINGS)[best], bool(scores[best] > 2 * scores[second]))
 
 
+def _keeps_inside(described: Array) -> Array:
+    """Which readings put about as few landmarks off the image as the given one."""
+    outside = np.isnan(described[..., 0]).mean(axis=(0, 2))
+    return outside <= outside[0] + OUTSIDE_SLACK
+
+
 def _alike(first: Array, second: Array) -> Array:
     """The mean correlation of corresponding patches."""
-    return (first * second).sum(axis=-1).mean(axis=-1)
+    return np.nansum(first * second, axis=-1).mean(axis=-1)
 
 
 def _frame(shape: Array, typical: Array, size: tuple[int, ...]) -> Array:

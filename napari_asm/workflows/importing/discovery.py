@@ -6,8 +6,8 @@ from pathlib import Path
 
 from napari_asm.core.errors import InputError
 from napari_asm.core.progress import Progress
-from napari_asm.io.annotations import SUFFIXES, Format, detect_format, get_format
-from napari_asm.io.annotations.formats.mask import looks_like_mask
+from napari_asm.io.annotations import Format, detect_format, get_format, is_annotation_file
+from napari_asm.io.annotations.label_values import looks_like_mask
 from napari_asm.io.annotations.records import AmbiguousFormat, ReadOptions, Record, naming
 from napari_asm.io.files import PathLike
 from napari_asm.io.images.discovery import CONTACT_SHEET, backend_of, discover_images, unread_kind
@@ -53,11 +53,10 @@ def open_pictures(
 
 
 def find_annotation_files(paths: Sequence[Path], format_name: str | None, entries: list[Entry]) -> list[Path]:
-    """The given files, and those in the given folders that have a format's suffix and are not our own reports.
+    """The given files, and those in the given folders that may be annotations and are not our own reports.
 
     Other files there are entered as skipped, unless they are images.
     """
-    suffixes = get_format(format_name).suffixes if format_name else SUFFIXES
     found: list[Path] = []
     for path in paths:
         found += [] if path.is_dir() else [path]
@@ -66,7 +65,7 @@ def find_annotation_files(paths: Sequence[Path], format_name: str | None, entrie
             if folder.name in PROJECT_FOLDERS and (folder.parent / INDEX).exists():
                 continue
             for file in (file for file in files if file.name not in (INDEX, SUMMARY_TABLE, CONTACT_SHEET)):
-                if file.name.lower().endswith(suffixes):
+                if is_annotation_file(file, format_name):
                     found.append(file)
                 elif not (backend_of(file) or unread_kind(file) or file.name.lower().endswith(NO_ANNOTATIONS)):
                     unreadable[file] = f"is not {format_name or 'in any annotation format'}, going by its suffix"

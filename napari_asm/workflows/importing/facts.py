@@ -29,7 +29,7 @@ def set_pixel_size(
     project : Project or path
         The project to change.
     size : float, sequence of float or None
-        One number, (row, col), or for volumes (z, y, x). None makes measurements come in pixels.
+        One number, (row, col), or for stacks and volumes (z, y, x). None makes measurements come in pixels.
     unit : str, optional
         The unit of `size`.
     case_ids : iterable of str, optional
@@ -80,10 +80,12 @@ def apply_case_table(project: Project | PathLike, path: PathLike) -> list[str]:
 def with_pixel_size(case: Case, size: GivenSize, unit: str | None) -> Case:
     """The case with a size that the user gave. One number would silently make cubes of thick slices, so is refused."""
     if size is None:
-        return replace(case, pixel_size=None, unit=None)
+        return replace(case, pixel_size=None, unit=None, slice_spacing=None)
     if case.volume and np.size(size) == 1 and case.pixel_size and np.ptp(case.pixel_size) > 0.01 * min(case.pixel_size):
         raise InputError(f"{case.id}: its voxels are not cubes, so give their size along z, y and x", "pixel_size")
-    return replace(case, pixel_size=as_pixel_size(size, case.ndim), unit=canonical_unit(unit or "mm"))
+    given = as_pixel_size(size, 3 if np.size(size) == 3 else case.ndim) or ()
+    depth = given[0] if len(given) == 3 else None
+    return CaseFacts(None, given[-2:], canonical_unit(unit or "mm") or unit, slice_spacing=depth).apply(case)
 
 
 def calibrated(
@@ -94,7 +96,7 @@ def calibrated(
     rows: Mapping[str, CaseFacts] = {}
     with suppress(InputError):  # its rows may name specimens, which are not known yet
         rows = table.match(names).facts if table else {}
-    given, result = as_pixel_size(size, 3 if volumes else 2), []
+    given, result = as_pixel_size(size, 3 if volumes or np.size(size) == 3 else 2), []
     for picture in pictures:
         row = rows.get(picture.name, CaseFacts())
         own = (row.slice_spacing, *row.pixel_size) if row.pixel_size and row.slice_spacing else row.pixel_size

@@ -55,7 +55,7 @@ def find_orientations(overlays: Sequence[Overlay], accepted: Sequence[Overlay] =
         if finding := judge_set(own, borrowed):
             found |= dict.fromkeys(group, finding)
     readings = {one: list(READINGS).index(found[one].orientation) if one in found else 0 for one in opened}
-    patches = {one: described[one][0, readings[one]] for one in opened}
+    patches = {one: np.nan_to_num(described[one][0, readings[one]]) for one in opened}
     total = np.sum(list(patches.values()), axis=0)
     for one in opened if len(opened) > 3 else ():
         own = described[one][0]

@@ -34,13 +34,16 @@ class Picture:
 
 @dataclass(frozen=True)
 class Match:
-    """`tag` is what the annotation's name adds to the image's, and `nearness` how much of their paths they share."""
+    """`tag` is what the annotation's name adds to the image's, and `nearness` how much of their paths they share.
+
+    That is None if DICOM identifiers decided.
+    """
 
     picture: Picture
     plane: Plane | None = None
     specimen: int = 0
     tag: str = ""
-    nearness: int = 0
+    nearness: int | None = 0
 
 
 class Pairer:
@@ -52,6 +55,7 @@ class Pairer:
 
     def __init__(self, pictures: Sequence[Picture], *, any_name: bool = False, roots: Iterable[PathLike] = ()) -> None:
         self._roots = {fold(name) for root in roots for name in Path(root).absolute().parts}
+        self._pictures = pictures
         self._fallback = Match(pictures[0]) if any_name else None
         self._exact: dict[str, list[Match]] = {}
         self._loose: dict[str, list[Match]] = {}
@@ -65,7 +69,9 @@ class Pairer:
                 self._exact.setdefault(fold(image_stem(PurePath(name))), []).append(on_slice)
 
     def pair(self, source: Path, record: Record, alone: bool) -> Match | None:
-        """By the image that the record names, else its ID, else the file's own name if the record is `alone` in it."""
+        """By the series or image that the record names, else its ID, else the file's name if it is `alone` in it."""
+        if record.refers_to and len(drawn_on := [one for one in self._pictures if record.refers_to(one.info)]) == 1:
+            return Match(drawn_on[0], nearness=None)
         named = self.named(record.image, source) if record.image else None
         counter = record.id.isdigit() and bool(record.image)  # tpsDig numbers its specimens from 0
         by_id = self.named(record.id, source) if record.id and not counter else None

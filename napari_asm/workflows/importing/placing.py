@@ -9,12 +9,13 @@ from pathlib import Path
 import numpy as np
 
 from napari_asm.core.errors import InputError, mention
+from napari_asm.core.grouping import rows_by
 from napari_asm.core.ingest.part_names import is_generic
 from napari_asm.core.ingest.placement import SLIVER
 from napari_asm.core.ingest.raw_annotations import Specimen
 from napari_asm.core.progress import Progress
 from napari_asm.io.annotations import FORMATS, Format
-from napari_asm.io.annotations.records import Record, rows_by
+from napari_asm.io.annotations.records import Record
 from napari_asm.io.images.discovery import unread_kind
 from napari_asm.io.images.info import Plane
 from napari_asm.workflows.importing.discovery import Source
@@ -97,15 +98,15 @@ def _without_strays(placed: Sequence[Placed], entries: list[Entry]) -> Iterator[
     Where most files have their image's very name, `fish_b` is not `fish`'s. Where most lie in their image's folder
     or one named like it, one that does not is another folder's.
     """
-    files = {one.source: one.match for one in placed}
+    files = {one.source: one.match for one in placed if one.match.nearness is not None}
     tags = Counter(match.tag for match in files.values())
     strays = {source for source, match in files.items() if match.tag and 2 * tags[match.tag] < tags[""]}
-    nearness = Counter(match.nearness for match in files.values()).most_common(1)
+    nearness = Counter(match.nearness or 0 for match in files.values()).most_common(1)
     namesakes = Counter(source.name.casefold() for source in files)
     strays |= {
         source
         for source, match in files.items()
-        if match.nearness < nearness[0][0] and namesakes[source.name.casefold()] > 1
+        if (match.nearness or 0) < nearness[0][0] and namesakes[source.name.casefold()] > 1
     }
     entries += (Entry.skipped(source, "no image is named like it") for source in sorted(strays))
     return (one for one in placed if one.source not in strays)
@@ -138,7 +139,7 @@ def _preferred(group: Sequence[Placed], entries: list[Entry]) -> Iterator[Placed
     """Of the same case in two formats or two folders, the one with landmarks, and in the image's own folder."""
 
     def rank(one: Placed) -> tuple[int, int]:
-        return FORMATS.index(one.format), -one.match.nearness
+        return FORMATS.index(one.format), -(one.match.nearness or 0)
 
     best = min(group, key=rank)
     yield from (one for one in group if rank(one) == rank(best))

@@ -9,13 +9,14 @@ from typing import Literal
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
+from napari_asm.core.grouping import rows_by
 from napari_asm.core.ingest.infer_template import TemplateOptions
 from napari_asm.core.ingest.orientation import READINGS, Orientation
 from napari_asm.core.ingest.raw_annotations import Specimen
 from napari_asm.core.progress import Progress, portion, silent
 from napari_asm.core.shapes.kinds import Kind
 from napari_asm.io.annotations.formats.tps import UNKNOWN_UNIT
-from napari_asm.io.annotations.records import ReadOptions, rows_by
+from napari_asm.io.annotations.records import ReadOptions
 from napari_asm.io.files import PathLike
 from napari_asm.io.images.read import read_image
 from napari_asm.io.names import expand
@@ -129,7 +130,7 @@ def import_annotations(
     files = find_annotation_files(expand(annotations), format, entries) if annotations else []
     files = [file for file in files if not (cases and file.samefile(cases))]
     pictures, files = separate_masks(open_pictures(images, volumes, entries, portion(progress, 0, 0.1)), files)
-    options = ReadOptions(instances, coordinates, **({"volumes": True} if volumes else {}))
+    options = ReadOptions(instances, coordinates, volumes=volumes)
     sources = list(read_sources(files, format, options, entries, portion(progress, 0.1, 0.2)))
     opened, pictures = with_embedded_images(folder, opened, pictures, sources)
     if not pictures:
@@ -145,7 +146,11 @@ def import_annotations(
     ]
 
     def place(progress: Progress) -> tuple[list[Placed], list[Entry]]:
-        shown = calibrated(pictures, table, pixel_size, unit, volumes) if coordinates == "physical" else pictures
+        shown = (
+            calibrated(pictures, table, pixel_size, unit, volumes) if coordinates == "physical" or volumes else pictures
+        )
+        if coordinates != "physical":  # a volume's points are in millimetres, by its own geometry if it has one
+            shown = [own if own.info.placement else given for own, given in zip(pictures, shown, strict=True)]
         return place_all(sources, Pairer(shown, any_name=named_alone, roots=roots), volumes, progress)
 
     placed, unplaced = place(portion(progress, 0.2, 0.5))

@@ -13,7 +13,7 @@ from napari_asm.cli import run
 from napari_asm.core.scoring.overlap import overlap
 from napari_asm.core.shapes.annotation import Annotation
 from napari_asm.core.shapes.labels import label_image
-from napari_asm.io.annotations import WRITABLE
+from napari_asm.io.annotations import FORMATS
 from napari_asm.io.project.store import create_project
 from tests.support.dicom_files import PATIENT, write_series
 
@@ -271,7 +271,7 @@ def series(here):
     return asm.import_annotations("heart", "heart_mask.tif", "p").project
 
 
-@pytest.mark.parametrize("name", WRITABLE)
+@pytest.mark.parametrize("name", [one.name for one in FORMATS if 2 in one.writes])
 def test_a_series_survives_every_export_and_no_patient_tag_does(here, series, name):
     assert [(case.status, case.subject) for case in series.cases()] == [
         (s, "heart") for s in ("empty", *["accepted"] * 2)

@@ -117,9 +117,9 @@ def test_a_lone_outline_from_another_numbered_folder_is_refused(tmp_path):
 def test_files_that_are_not_read_are_named(tmp_path):
     save(tmp_path, specimens(6))
     (tmp_path / "images/s9.heic").write_bytes(b"\0" * 20)
-    (tmp_path / "outlines.mat").write_bytes(b"\0" * 20)
+    (tmp_path / "outlines.xyz").write_bytes(b"\0" * 20)
     text = asm.import_annotations(tmp_path / "images", tmp_path, tmp_path / "p").text()
-    assert "s9.heic: HEIC is not read" in text and "outlines.mat: is not in any annotation format" in text
+    assert "s9.heic: HEIC is not read" in text and "outlines.xyz: is not in any annotation format" in text
 
 
 @pytest.mark.real_data
