@@ -38,7 +38,7 @@ def write_chests(folder: Path, n: int):
     lungs = {}
     for number in range(n):
         rng = np.random.default_rng(number)
-        own = [((62, col) + rng.uniform(-3, 3, 2), (32, 15) * rng.uniform(0.9, 1.1, 2)) for col in (42, 86)]
+        own = [(rng.uniform(-3, 3, 2) + np.array([62, col]), (32, 15) * rng.uniform(0.9, 1.1, 2)) for col in (42, 86)]
         Image.fromarray(picture(own, number, 30)).save(folder / f"chest_{number}.png")
         lungs[f"chest_{number}"] = own
     return lungs

@@ -121,7 +121,7 @@ def test_measurements_are_defined_by_clicking_and_reach_the_list_the_table_and_t
     window, answers, folder, sample, tmp_path
 ):
     session = window.open(folder)
-    names = [name for name in sample.template.parts[0].names]
+    names = sample.template.parts[0].names
     first, second, third = (sample.shapes[0][sample.template.index(name)] for name in names[:3])
 
     def define(kind, *clicks):
