@@ -231,7 +231,8 @@ class Window:
         plane, camera = self.front.view.plane, self.viewer.scene.camera
         world = np.array(plane.layer.data_to_world(plane.embed(np.asarray(point, float))))
         world = world[np.array(self.viewer.dims.displayed) - self.viewer.dims.ndim]
-        down, across = (world - camera.center[-2:]) * camera.zoom
+        signs = [-1 if str(way) in ("up", "left") else 1 for way in camera.orientation2d]
+        down, across = (world - camera.center[-2:]) * camera.zoom * signs
         return QPoint(round(self.canvas.width() / 2 + across), round(self.canvas.height() / 2 + down))
 
     def _focused(self) -> QWidget:

@@ -6,7 +6,6 @@ from qtpy.QtGui import QColor, QHelpEvent, QImage, QKeyEvent, QPainter, QPen, QR
 from qtpy.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QToolTip
 
 from napari_asm.core.arrays import Array
-from napari_asm.editing.project.case_list import needs_review
 from napari_asm.editing.project.session import Session
 from napari_asm.gui.docks.cases.selection import handles
 from napari_asm.gui.docks.kit.theme import colour, state_colour
@@ -100,7 +99,7 @@ class _Tile(QStyledItemDelegate):
         return True
 
     def _paint_badge(self, painter: QPainter, square: QRect, summary: Summary) -> None:
-        state = "review" if needs_review(summary) else summary.status
+        state = "review" if summary.needs_review else summary.status
         by_number = summary.status == "proposed" and summary.confidence is not None
         text = f"{summary.confidence:.2f}" if by_number else state_word(state)
         badge = painter.fontMetrics().boundingRect(text).adjusted(-4, 0, 5, 1)

@@ -6,7 +6,6 @@ from magicgui.widgets import CheckBox, LineEdit
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QMenu
 
-from napari_asm.editing.project.case_list import needs_review
 from napari_asm.editing.workbench import Workbench
 from napari_asm.gui.docks.kit.panel import ProjectPanel
 from napari_asm.gui.docks.kit.widgets import Text, add_item, button, column, icon_button, menu, row, tooltip
@@ -34,7 +33,7 @@ class Header(ProjectPanel):
         self.title.say(session.case.id)
         self.reader.setChecked(readers.is_second)
         status = session.editor.status
-        state = "review" if needs_review(session.cases.summary(session.case.id)) else status
+        state = "review" if session.cases.summary(session.case.id).needs_review else status
         who = [f"Reader: {readers.name}"] * readers.is_second
         self.verdict.say(state, session.confidence, [*who, session.case.note])
 
