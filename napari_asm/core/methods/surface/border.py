@@ -21,13 +21,13 @@ OFFSETS = np.arange(-REACH, REACH + 1)
 RING = np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
 STENCILS = (
     (1.0, np.vstack([lattice(np.arange(-7, 8), [0], [0]), [(d, *r) for d in range(-5, 6) for r in 1.6 * RING]])),
-    (2.0, lattice(np.arange(-8, 9, 2), [-3, 0, 3], [-3, 0, 3])),
-    (4.0, lattice(np.arange(-14, 15, 7), [-8, 0, 8], [-8, 0, 8])),
+    (1.4, lattice(np.arange(-6, 7, 2), [-2.6, 2.6], [-2.6, 2.6])),
 )
 """What the network sees: the width of a blur, and where it is sampled, as (outward, across, across) in samples."""
 PROBES = lattice([-3, -1.5, 1.5, 3], [0], [0])
 N_PROBED = 120
-NOISE, HOLD, SMOOTH, FAIR, RESID = 1.0, 0.02, 1.0, 0.15, 1.0
+HOME, BIAS, NS, FH = 0, 0, 0, 0
+NOISE, HOLD, SMOOTH, FAIR, RESID = 1.0, 0.05, 2.0, 0.3, 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,9 +75,9 @@ def tone_of(volume: PreparedVolume, vertices: Array, steps: Array, width: float)
     return inside, float(np.abs(samples - inside).mean()) + 1e-6
 
 
-def look(volume: PreparedVolume, vertices: Array, steps: Array, width: float, tone: tuple[float, float]) -> Array:
+def look(volume: PreparedVolume, vertices: Array, steps: Array, width: float, tone: tuple[float, float], warp=lambda x: x) -> Array:
     """The stencils' samples (n, k) around vertices, relative to the surface's tone."""
-    samples = np.hstack([volume.level(blur * width).patches(vertices, steps, offsets) for blur, offsets in STENCILS])
+    samples = np.hstack([volume.level(blur * width).patches(vertices, steps, warp(offsets)) for blur, offsets in STENCILS])
     samples -= tone[0]
     samples *= 1 / tone[1]
     return samples
@@ -175,7 +175,13 @@ class Border:
                 span, width = surface.span, spacing * float(scale_of(frame))
                 vertices = before[span]
                 normals[span] = outward = vertex_normals(vertices, surface.faces)
+                for _ in range(NS):
+                    outward = outward + surface.means @ outward
+                    outward /= np.linalg.norm(outward, axis=1, keepdims=True)
                 moves, doubts = self.detector.find(state.image, surface, spacing, vertices, outward, frame)
+                away = ((state.shape[span] - vertices) * outward).sum(axis=1)
+                k = (HOME if self.bound else FH) * (0.2 + (doubts / width) ** 2)
+                moves = (moves + BIAS * width + k * away) / (1 + k)
                 targets[span] += moves[:, None] * outward
                 weights = 1 / (0.1 + (doubts / width) ** 2)
                 weights *= np.where((np.clip(vertices, *bounds) == vertices).all(axis=1), 1, 0.05)

@@ -10,7 +10,7 @@ from napari_asm.core.arrays import Array
 BATCH = 256
 HIDDEN = (128, 64)
 RATE, DECAY = 0.006, 0.1
-WHITENING = 0.1
+WHITENING = 0.7
 """Added to the variances of the standardised features' principal components before they are evened out."""
 
 

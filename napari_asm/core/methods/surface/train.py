@@ -31,8 +31,8 @@ from napari_asm.core.threads import map_threads
 
 MOST_VIEWS = 60
 COARSEST, LEVEL_RATIO = 0.22, 1.6
-N_STARTS, N_STEPS = 1000, 1200
-COARSE_BORDER, FINE_BORDER = (1 / 12, 1.0), (1 / 32, 0.7)
+N_STARTS, N_STEPS = 1000, 1800
+COARSE_BORDER, FINE_BORDER = (1 / 12, 0.8), (1 / 32, 0.55)
 ITER = (4, 2)
 FEWEST_VOXELS = 12
 

@@ -10,6 +10,7 @@ from napari_asm.core.imaging.volume_grid import Grid, lattice
 from napari_asm.core.methods.surface.border import (
     OFFSETS,
     REACH,
+    STENCILS,
     BorderDetector,
     Surface,
     features_of,
@@ -23,11 +24,12 @@ from napari_asm.core.methods.surface.training_views import TrainingView, distort
 from napari_asm.core.shapes.meshes import vertex_normals
 from napari_asm.core.shapes.template import Template
 
-N_CODES, MOST_CODES = 32, 80
+N_CODES, MOST_CODES = 12, 64
 """Stretches that the network tells apart, on one surface and on all."""
 PER_MESH = 250
 """The vertices sampled from each disturbed mesh."""
 EPOCHS = 4
+WARP, SPIN, GAMMA, DROP, FIELD = 1.1, 0, 0.12, 0.4, 0.1
 TURN, STRETCH, GAIN, SHIFT, GRAIN, WOBBLE = 0.15, 0.12, 0.2, 0.2, 0.1, 1.5
 LINE = lattice(np.arange(-REACH - 1, REACH + 1.1, 0.5), [0], [0])
 
@@ -55,9 +57,9 @@ def learn_surfaces(template: Template, views: Sequence[TrainingView], voxel: flo
     return tuple(surfaces)
 
 
-def _labels(mask: Grid, vertices: Array, steps: Array) -> Array:
+def _labels(mask: Grid, vertices: Array, steps: Array, warp) -> Array:
     """For each of the offsets from each vertex, whether it is short of the nearest place where its line leaves the mask."""
-    values = mask.patches(vertices, steps, LINE) - 0.5
+    values = mask.patches(vertices, steps, warp(LINE)) - 0.5
     before, after = values[:, :-1], values[:, 1:]
     leaves = (before > 0) & (after <= 0)
     places = np.where(leaves, LINE[:-1, 0] + 0.5 * before / np.where(leaves, before - after, 1), np.inf)
@@ -111,11 +113,22 @@ def train_border(
                 some = rng.integers(len(mesh), size=int(np.ceil(wanted / count)))
                 steps = distortions(rng, some.shape, TURN, STRETCH) @ normal_frames(normals[some], frame) * spacing
                 vertices = mesh[some] + (rng.normal(0, 0.7, (len(some), 1, 3)) @ steps)[:, 0]
-                samples = look(view.close, vertices, steps, width, tone)
+                waves = rng.normal(0, 1, (3, 8)) * np.repeat([0.4, 0.15], 4)
+                phases, sizes = rng.uniform(0, 7, 8), rng.normal(0, WARP, (8, 3)) * np.repeat([0.3, 0.8], 4)[:, None]
+                warp = lambda x: x + (np.sin(x @ waves + phases) - np.sin(phases)) @ sizes
+                if SPIN:
+                    a = rng.normal(0, SPIN, len(some))[:, None]
+                    steps = np.stack([steps[:, 0], np.cos(a) * steps[:, 1] + np.sin(a) * steps[:, 2], np.cos(a) * steps[:, 2] - np.sin(a) * steps[:, 1]], 1)
+                samples = look(view.close, vertices, steps, width, tone, warp)
+                if GAMMA:
+                    samples += GAMMA * rng.standard_normal((len(some), 1), np.float32) * np.minimum(np.abs(samples), 2)
+                if FIELD:
+                    o = np.vstack([x for _, x in STENCILS])
+                    samples += (rng.normal(0, FIELD / 2, (len(some), 8)) @ np.sin(o @ waves + phases).T).astype(np.float32)
                 gain, shift, grain = rng.standard_normal((3, len(some), 1), np.float32)
                 samples = samples * np.exp(GAIN * gain) + SHIFT * shift
                 samples += GRAIN * 3.5 * grain * (rng.random(samples.shape, np.float32) - 0.5)
                 facing = normals[some] @ frame.T / scale_of(frame)
-                features.append(features_of(samples, facing, surface.codes[some]))
-                labels.append(_labels(mask, vertices, steps))
+                features.append(features_of(samples, facing, surface.codes[some] * (rng.random((len(some), 1)) > DROP)))
+                labels.append(_labels(mask, vertices, steps, warp))
     return BorderDetector(train_layers(np.concatenate(features), np.concatenate(labels), n_steps, rng), spacings)
