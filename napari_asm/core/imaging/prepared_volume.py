@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 SMALLEST_SIDE = 2
 LEVELS_PER_OCTAVE = 2
+FINER = 0.8
+"""A view's voxels, as a share of the distance between the finest samples to be taken from it."""
 BLUR = 0.42
 """The Gaussian's sigma before sampling, as a share of the distance between samples."""
 
@@ -46,7 +48,7 @@ class PreparedVolume(PreparedImage):
         """
         grid = self.grid if box is None else self.grid.cropped(*box)
         with np.errstate(over="ignore", invalid="ignore"):
-            grid = grid.thinned(width / 3).reduced(0.8 * width)
+            grid = grid.thinned(width / 3).reduced(FINER * width)
         values = grid.values
         known = np.abs(values) < NO_DATA
         some = values[known][:: max(values.size // 30_000, 1) | 1] if known.any() else np.zeros(1)
@@ -78,6 +80,12 @@ class PreparedVolume(PreparedImage):
             return replace(grid, values=np.sqrt(squares)).reduced(width / 2).blurred(BLUR * width)
 
         return self.cached(("slopes", width, finer), compute)
+
+
+def as_volume(image: PreparedImage) -> PreparedVolume:
+    """The image of a search in a volume, as what it is."""
+    assert isinstance(image, PreparedVolume)
+    return image
 
 
 def prepare_volume(

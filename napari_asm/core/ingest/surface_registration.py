@@ -13,7 +13,7 @@ import numpy as np
 from napari_asm.core.arrays import Array
 from napari_asm.core.deformations import farthest_points, gaussian_fields
 from napari_asm.core.imaging.volume_grid import Grid, lattice
-from napari_asm.core.shapes.meshes import isosurface, neighbour_means, vertex_normals
+from napari_asm.core.shapes.meshes import isosurface, mesh_area, mesh_volume, neighbour_means, vertex_normals
 from napari_asm.core.shapes.voxels import Voxels
 
 VERTICES_PER_CELL = 1.45
@@ -161,4 +161,9 @@ class Deformable:
             inside = np.clip(3 * target.mask.at(shape + along[..., None] * normals) - 1.5, -0.5, 0.5)
             moves = inside.sum(axis=0) * (along[1] - along[0])
             shape = shape + normals * (0.6 * moves + 0.4 * means @ moves)[:, None]
+        # Flat triangles cut the corners of a convex mask, which would make every volume read 2 % low.
+        lack = target.mask.values.sum() * target.mask.step.prod() - mesh_volume(
+            np.clip(shape, *target.bounds), self.faces
+        )
+        shape = shape + normals * np.clip(lack / mesh_area(shape, self.faces), -0.1 * edge, 0.1 * edge)
         return np.clip(shape, *target.bounds)

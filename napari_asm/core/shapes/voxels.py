@@ -54,7 +54,7 @@ class Voxels:
             With a mask of no size if there is no such voxel.
         """
         mask = np.asarray(mask, bool)
-        across = mask.any(axis=0)
+        across = np.asarray(mask.any(axis=0))
         if not across.any():
             return cls((0, 0, 0), np.zeros((0, 0, 0), bool))
         used = [np.flatnonzero(line) for line in (mask.any(axis=(1, 2)), across.any(axis=1), across.any(axis=0))]

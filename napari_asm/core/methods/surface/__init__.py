@@ -3,7 +3,8 @@
 STORED_TYPES: dict[str, str] = {
     "volume-prior": "methods.surface.prior:Prior",
     "volume-detector": "methods.surface.detector:Detector",
-    "volume-verifier": "methods.surface.locator:Verifier",
+    "volume-verifier": "methods.surface.verifier:Verifier",
+    "volume-framing": "methods.surface.training_views:Framing",
     "volume-locator": "methods.surface.locator:Locator",
     "volume-focus": "methods.surface.locator:Focus",
     "volume-regressor": "methods.surface.regression:Regressor",
@@ -11,7 +12,7 @@ STORED_TYPES: dict[str, str] = {
     "volume-confidence": "methods.surface.confidence:Confidence",
     "volume-follow-pins": "methods.surface.pins:FollowPins",
     "layers": "methods.surface.network:Layers",
-    "surface": "methods.surface.border:Surface",
+    "surface": "methods.surface.surfaces:Surface",
     "surface-border-detector": "methods.surface.border:BorderDetector",
     "surface-border": "methods.surface.border:Border",
 }

@@ -5,25 +5,31 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from napari_asm.core.arrays import Array
 from napari_asm.core.deformations import squared_distances
 from napari_asm.core.imaging.prepared_image import transform
-from napari_asm.core.imaging.prepared_volume import PreparedVolume
-from napari_asm.core.methods.surface.border import BorderDetector, Surface, smoothed
-from napari_asm.core.methods.surface.prior import Prior
+from napari_asm.core.imaging.prepared_volume import as_volume
+from napari_asm.core.methods.surface.border import BorderDetector, weights_of
+from napari_asm.core.methods.surface.prior import pose_of
 from napari_asm.core.search.stage import State
-from napari_asm.core.shapes.meshes import vertex_normals
 from napari_asm.core.shapes.pins import anchor_pins
 
 WIDTH, GROWTH, FACING = 0.2, 0.6, 1.0
-MOST_SEARCHED, SLACK = 200, 0.7
+MOST_SEARCHED, SLACK, ROUNDS, TRUST, POWER, NEAR, GEO = 200, 0.7, 2, 0.3, 0.0, 0.3, 0
+
+
+def _matern(points: Array, others: Array) -> Array:
+    """The Matern 3/2 kernel (n, m), of width 1."""
+    distances = np.sqrt(3 * squared_distances(points, others))
+    return (1 + distances) * np.exp(-distances)
 
 
 @dataclass(frozen=True, eq=False)
 class FollowPins:
-    """Bends each surface through its pins, and searches the border again where that moved it."""
+    """The stage that bends each surface through its pins, and searches the border again where that moved it."""
 
-    prior: Prior
-    surfaces: tuple[Surface, ...]
+    mean: Array
+    radius: float
     detector: BorderDetector | None
 
     @property
@@ -33,37 +39,45 @@ class FollowPins:
     def run(self, state: State) -> Iterator[State]:
         if not state.pins:
             return
-        volume, shape = state.image, state.shape.copy()
-        assert isinstance(volume, PreparedVolume)
-        places = transform(volume.from_input, np.array([pin.position for pin in state.pins]))
-        held = transform(volume.from_input, np.array([pin.grabbed or pin.position for pin in state.pins]))
-        anchors = anchor_pins(state.template, shape, state.pins, held)
-        indices, places = anchors.indices, places[anchors.pins]
-        frame = self.prior.pose(shape)[0]
-        for number, surface in enumerate(self.surfaces):
-            own = (indices >= surface.start) & (indices < surface.span.stop)
-            if own.any() and not np.allclose(shape[indices[own]], places[own], 0, 1e-6 * self.prior.radius):
-                shape[surface.span] = self._follow(
-                    volume, number, shape[surface.span], indices[own] - surface.start, places[own], frame
-                )
-        shape[indices] = places
+        shape, pins = state.shape.copy(), state.pins
+        held = transform(state.image.from_input, np.array([pin.grabbed or pin.position for pin in pins]))
+        anchors = anchor_pins(state.template, shape, pins, held)
+        places = transform(state.image.from_input, np.array([pin.position for pin in pins]))[anchors.pins]
+        dragged = np.linalg.norm(places - shape[anchors.indices], axis=1) > 1e-6 * self.radius
+        for number, surface in enumerate(self.detector.surfaces if self.detector else ()):
+            own = (anchors.indices >= surface.start) & (anchors.indices < surface.span.stop)
+            if dragged[own].any():
+                shape[surface.span] = self._follow(state, number, anchors.indices[own] - surface.start, places[own])
+        shape[anchors.indices] = places
         yield replace(state, shape=shape)
 
-    def _follow(self, volume, number, before, pinned, places, frame):
-        surface = self.surfaces[number]
-        normals, pulls = vertex_normals(before, surface.faces), places - before[pinned]
-        width = WIDTH * surface.prior.radius + GROWTH * np.linalg.norm(pulls, axis=1).max()
+    def _follow(self, state: State, number: int, pinned: Array, places: Array) -> Array:
+        """A surface's vertices, with those that are `pinned` in their places."""
+        assert self.detector is not None
+        surface, frame = self.detector.surfaces[number], pose_of(self.mean, state.shape)[0]
+        before = state.shape[surface.span]
+        normals, pulls = surface.normals(before), places - before[pinned]
+        width = WIDTH * surface.radius + GROWTH * np.linalg.norm(pulls, axis=1).max()
         where = np.hstack([before / width, FACING * normals])
-        distances = np.sqrt(3 * squared_distances(where, where[pinned]))
-        kernel = (1 + distances) * np.exp(-distances)
-        spread = kernel @ np.linalg.inv(kernel[pinned] + 1e-4 * np.eye(len(pinned)))
-        vertices = before + spread @ pulls
+        kernel = _matern(where, where[pinned])
+        if POWER and state.errors is not None:
+            e = surface.means @ (surface.means @ state.errors[surface.span])
+            kernel = kernel * np.minimum(e[:, None] / e[pinned], 1.2) ** POWER
+        vertices = before + kernel @ np.linalg.solve(kernel[pinned] + 1e-4 * np.eye(len(pinned)), pulls)
         moved = np.linalg.norm(vertices - before, axis=1)
         some = np.argsort(-moved)[:MOST_SEARCHED]
-        normals, spacing = vertex_normals(vertices, surface.faces), self.detector.spacings[number]
-        moves, weights = np.zeros((2, len(vertices)))
-        found, doubts = self.detector.find(volume, surface, spacing, vertices, normals, frame, some)
-        moves[some] = np.clip(found, -SLACK * moved[some], SLACK * moved[some])
-        weights[some] = 0.3 / (0.1 + (doubts / spacing) ** 2)
-        moves = smoothed(surface, moves, weights) * (1 - kernel.max(axis=1))
-        return vertices + moves[:, None] * normals
+        spacing = self.detector.width(number, frame)
+        free = 1 - _matern(vertices / (NEAR * width), places / (NEAR * width)).max(axis=1)
+        for _ in range(ROUNDS):
+            normals = surface.normals(vertices)
+            moves, weights = np.zeros((2, len(vertices)))
+            found, doubts = self.detector.find(as_volume(state.image), number, vertices, normals, frame, some)
+            moves[some] = np.clip(found, -SLACK * moved[some], SLACK * moved[some])
+            weights[some] = TRUST * weights_of(doubts, spacing)
+            if GEO:
+                vertices = (
+                    vertices
+                    + (surface.evened(vertices, normals) - vertices) * (free * np.minimum(moved / spacing, 1))[:, None]
+                )
+            vertices = vertices + (surface.smoothed(moves, weights) * free)[:, None] * normals
+        return vertices

@@ -4,25 +4,22 @@ It is a Gaussian-process morphable model (Luethi et al. 2018), and the counterpa
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.deformations import farthest_points, gaussian_fields
-from napari_asm.core.stats.alignment import nearest_rotation
+from napari_asm.core.shape_model import ShapeModel
+from napari_asm.core.stats.alignment import nearest_rotation, rms_radius
 
-MAX_MODES = 30
+MAX_MODES, SHOWN_MODES = 30, 10
 AFFINE = 0.12
 """The deviation of a part's stretch and shear, and of its place as a share of its radius, with one example."""
 FIELDS = ((0.7, 12, 0.09), (0.3, 56, 0.05))
 """Each family of smooth fields: their width, number and deviation. Lengths are shares of the part's radius."""
-
-
-def radius_of(points: Array) -> float:
-    """The root-mean-square distance of (n, 3) points from their centre."""
-    return float(np.sqrt(points.var(axis=0).sum()))
 
 
 def pose_of(mean: Array, shapes: Array) -> tuple[Array, Array]:
@@ -103,6 +100,19 @@ class Prior:
         scores = np.linalg.solve(precision, design @ observed + hold * scale**2 * self._project(offsets))
         return self.shape_of(scores) @ frame + centre
 
+    def as_shape_model(self, plain: ShapeModel) -> ShapeModel:
+        """Its main modes of shape, at the place of the examples' `plain` model."""
+        n_scores = len(self.modes) + 3 * len(self.fields)
+        moves = (self.shape_of(np.linalg.eigh(self._products)[1][:, -min(n_scores, 40) :].T) - self.mean).reshape(
+            -1, self.mean.size
+        )
+        turns = [np.cross(axis, self.mean) for axis in np.eye(3)]
+        pose = np.reshape([self.mean, *turns, *(np.broadcast_to(axis, self.mean.shape) for axis in np.eye(3))], (7, -1))
+        _, deviations, modes = np.linalg.svd(moves - moves @ np.linalg.pinv(pose) @ pose, full_matrices=False)
+        kept = min(SHOWN_MODES, int((deviations > 1e-4 * self.radius).sum()))
+        modes, variances = modes[:kept].reshape(kept, *self.mean.shape), deviations**2
+        return replace(plain, mean=self.mean, modes=modes, variances=variances[:kept], total_variance=variances.sum())
+
     def draw(self, count: int, rng: np.random.Generator, indices: Array | slice = slice(None)) -> Array:
         """Random smooth displacements (count, n, 3) of the landmarks `indices`, about 1 long."""
         fields = self.fields[1:, indices]
@@ -131,9 +141,7 @@ def _fields_of(points: Array, radius: float, families: Sequence[tuple[float, int
     return np.vstack([np.full(len(points), AFFINE * radius), AFFINE * (points - points.mean(axis=0)).T, *smooth])
 
 
-def learn_prior(
-    shapes: Array, mean: Array, radius: float, parts: Sequence[slice] = (), loose: Sequence[int] = ()
-) -> Prior:
+def learn_prior(shapes: Array, mean: Array, radius: float, parts: Sequence[slice] = (), loose: ArrayLike = ()) -> Prior:
     """The prior of shapes about their centred mean. Each of `parts` and each `loose` point may also move by itself."""
     frames, centres = pose_of(mean, shapes)
     offsets = ((shapes - centres) @ np.linalg.inv(frames) - mean).reshape(len(shapes), -1)
@@ -141,7 +149,7 @@ def learn_prior(
     modes = mixes[:, ::-1][:, : min(len(variances) - 1, MAX_MODES)].T @ offsets / np.sqrt(max(len(shapes) - 1, 1))
     fields = [_fields_of(mean, radius, FIELDS[: 1 if parts else 2])]
     for span in parts:
-        own = _fields_of(mean[span], radius_of(mean[span]), FIELDS)
+        own = _fields_of(mean[span], float(rms_radius(mean[span])), FIELDS)
         fields.append(np.pad(own, ((0, 0), (span.start, len(mean) - span.stop))))
     fields.append(FIELDS[-1][2] * radius * (np.array(loose, int)[:, None] == np.arange(len(mean))))
     generic = np.vstack(fields) / len(shapes) ** 0.25

@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
 from napari_asm.core.arrays import Array
-from napari_asm.core.imaging.prepared_volume import PreparedVolume
+from napari_asm.core.imaging.prepared_volume import PreparedVolume, as_volume
 from napari_asm.core.methods.shared.ridge import fit_ridge
 from napari_asm.core.methods.surface.descriptors import N_FEATURES, describe
 from napari_asm.core.methods.surface.prior import Prior, scale_of
 from napari_asm.core.methods.surface.training_views import TrainingView, distortions
 from napari_asm.core.search.stage import State
+from napari_asm.core.shape_model import ShapeModel
 
 ITERATIONS = 2
 TRIES = 0.35 * np.array([(1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)])
@@ -60,25 +62,27 @@ class Regressor:
 
 @dataclass(frozen=True, eq=False)
 class Regression:
-    """The stage that moves the shape to the mean of where a regressor sends it from a few places around it."""
+    """The stage that moves the shape to the mean of where each regressor sends it from a few places around it."""
 
     prior: Prior
-    regressor: Regressor
+    regressors: tuple[Regressor, ...]
 
     @property
     def name(self) -> str:
         return "Regression"
 
+    def as_shape_model(self, plain: ShapeModel) -> ShapeModel:
+        return self.prior.as_shape_model(plain)
+
     def run(self, state: State) -> Iterator[State]:
         if state.refitting:
             return
-        assert isinstance(state.image, PreparedVolume)
-        shape, regressor = state.shape, self.regressor
-        for iteration in range(ITERATIONS):
+        volume, shape = as_volume(state.image), state.shape
+        for regressor, iteration in product(self.regressors, range(ITERATIONS)):
             frame, centre = self.prior.pose(shape[None])
             points = shape[regressor.patches]
             tries = points + (-1) ** iteration * regressor.spacing * TRIES[:, None] @ frame
-            targets = regressor.targets(state.image, tries, np.repeat(frame, len(tries), axis=0)).mean(axis=0)
+            targets = regressor.targets(volume, tries, np.repeat(frame, len(tries), axis=0)).mean(axis=0)
             shape = regressor.through(self.prior, targets[None], frame, centre)[0]
             lines = np.stack([points, targets], axis=1)
             yield replace(state, shape=shape, targets=targets, lines=lines, blur=regressor.spacing / 2)
