@@ -94,8 +94,9 @@ def measurement_table(source: Project | PathLike, progress: Progress = silent) -
         if any(case.plane for case in cases):
             for remark in _add_stack_columns(project, cases, rows, volumes):
                 remarks[remark].append(cases[0].image_name)
-    failures = [{"case": name, "status": "failed", "note": cause} for name, cause in failed_images(project).items()]
-    remarks[FAILED] = [row["case"] for row in failures]
+    failed = failed_images(project)
+    failures: list[Row] = [{"case": name, "status": "failed", "note": cause} for name, cause in failed.items()]
+    remarks[FAILED] = list(failed)
     measures = list(dict.fromkeys(name for own in (*values.values(), *volumes.values()) for name in own))
     ours = {*FIRST, *LAST, *measures}
     yours = {name: f"{name} (yours)" if name in ours else name for case in listed for name in case.attributes}
