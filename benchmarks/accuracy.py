@@ -11,18 +11,14 @@ import cv2
 import numpy as np
 
 import napari_asm as asm
-from benchmarks.datasets import SETS, Split, load, score
+from benchmarks.datasets import SETS, Split, load, score, trained
 from benchmarks.pinning import drag_vertex, worst_place
 from napari_asm.core.arrays import Array
 from napari_asm.core.stats.alignment import rms_radius
-from tests.support.image_changes import CHANGES, Changed, any_angle
+from tests.support.image_changes import CHANGES, Changed, any_angle, red_on_green
 
 REAL = ("lungs", "callosum", "head", "wings")
 N_DRAWS = 4
-
-
-def trained(split: Split, **settings: Any) -> asm.Model:
-    return asm.train(split.images, split.shapes, template=split.template, **settings)
 
 
 @dataclass(frozen=True)
@@ -70,11 +66,50 @@ def draws(trials: Sequence[Trial]) -> None:
     rows = []
     for trial in (t for t in trials if t.source == "train"):
         pool, order, means = load(trial.data, trial.name, "train"), np.random.default_rng(0).permutation(40), []
-        for chosen in [*order[: 5 * N_DRAWS].reshape(-1, 5), order[:1]]:
+        for chosen in order[: 5 * N_DRAWS].reshape(-1, 5):
             model = trained(pool.pick(chosen))
             means.append(trial.scores([model.fit(image) for image in trial.test.images]).mean())
-        rows.append((trial.name, np.mean(means[:-1]), min(means[:-1]), max(means[:-1]), means[-1]))
-    table(["Set", f"Five examples, mean of {N_DRAWS} draws", "Lowest", "Highest", "One example"], rows)
+        rows.append((trial.name, np.mean(means), min(means), max(means)))
+    table(["Set", f"Five examples, mean of {N_DRAWS} draws", "Lowest", "Highest"], rows)
+
+
+def unlabelled(trials: Sequence[Trial]) -> None:
+    """From each of `first5` in turn and from all five, without and with the other training images."""
+    rows = []
+    for trial in (t for t in trials if t.source == "first5"):
+        five, every = (load(trial.data, trial.name, split) for split in ("first5", "train"))
+
+        def scores(split: Split, trial: Trial = trial, every: Split = every) -> list[float]:
+            pool, models = [i for name, i in zip(every.names, every.images, strict=True) if name not in split.names], []
+            models.append(trained(split, pool, on_model=models.append))
+            return [trial.scores([model.fit(image) for image in trial.test.images]).mean() for model in models]
+
+        ones = np.array([scores(five.pick([number])) for number in range(5)])
+        rows.append((trial.name, *ones.mean(axis=0), ones[:, 1].min(), ones[:, 1].max(), *scores(five)))
+    table(["Set", "1", "1 + 39", "Lowest", "Highest", "5", "5 + 35"], rows)
+
+
+def new_kinds(trials: Sequence[Trial]) -> None:
+    """`teeth`, `disc`, and lungs shown as red against green."""
+    data, rows = trials[0].data, []
+    teeth = load(data, "teeth", "train")
+    fits = [trained(teeth.pick([m for m in range(9) if m != n])).fit(teeth.images[n]) for n in range(9)]
+    results = [("teeth, leave one out", teeth, fits)]
+    for name, source, change in (("disc", "first5", None), ("disc", "train", None), ("lungs", "first5", red_on_green)):
+        training, test = (load(data, name, split) for split in (source, "test"))
+        if change:
+            training, test = (replace(split, images=list(map(change, split.images))) for split in (training, test))
+        model = trained(training)
+        results.append(
+            (f"{name}{' in colour' * bool(change)}, {source}", test, [model.fit(image) for image in test.images])
+        )
+    for name, test, fits in results:
+        scores = Trial(data, name, "", test).scores(fits)
+        review = np.array([fit.status == "review" for fit in fits])
+        rows.append(
+            (name, scores.mean(), *(f"{review[kind].sum()} of {kind.sum()}" for kind in (scores < 0.7, scores >= 0.8)))
+        )
+    table(["Set", "Overlap", "Failed and `review`", "Good and `review`"], rows)
 
 
 def robustness(trials: Sequence[Trial]) -> None:
@@ -158,7 +193,9 @@ def errors_by_drag(trial: Trial, drag: Callable[[asm.Fit, asm.Pin], asm.Fit]) ->
     return np.array(curve) if trial.name == "wings" else 1 - np.array(curve)
 
 
-PARTS = {part.__name__: part for part in (accuracy, robustness, confidence, pins, draws, options)}
+PARTS = {
+    part.__name__: part for part in (accuracy, unlabelled, new_kinds, robustness, confidence, pins, draws, options)
+}
 
 
 def main() -> None:

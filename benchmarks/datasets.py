@@ -15,7 +15,7 @@ from tests.support.real_data import SETS, Split, load, score
 __all__ = ["SETS", "Split", "load", "score", "trained"]
 
 
-def trained(split: Split, unlabelled: Sequence[Array] = (), **settings: Any) -> asm.Model:
+def trained(split: Split, unlabelled: Sequence[Array] = (), on_model: Any = None, **settings: Any) -> asm.Model:
     """The default method, trained on a split and on images with no outline."""
     rows = list(zip(split.names, split.images, split.shapes, strict=True))
     examples = [
@@ -25,4 +25,4 @@ def trained(split: Split, unlabelled: Sequence[Array] = (), **settings: Any) -> 
         for name, image, shape in rows
     ]
     pool = [Unlabelled(str(n), partial(np.asarray, image)) for n, image in enumerate(unlabelled)]
-    return train_model(TrainingSet(split.template, examples, pool), settings=settings)
+    return train_model(TrainingSet(split.template, examples, pool), settings=settings, on_model=on_model)

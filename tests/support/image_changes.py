@@ -51,6 +51,11 @@ def regraded(image: Array, shape: Array, rng: np.random.Generator) -> Changed:
     return (4095 * (image / 255) ** rng.choice([0.6, 1.6])).astype(np.uint16), shape, None
 
 
+def red_on_green(grey: Array) -> Array:
+    """The image at one brightness throughout."""
+    return np.dstack([grey, (255 - grey) * 0.299 / 0.587, np.full(grey.shape, 60)]).round().astype(np.uint8)
+
+
 CHANGES = {
     "reframed": reframed,
     "half size": resized(0.5, None),

@@ -97,7 +97,7 @@ class PreparedImage:
         """The input image's four corners, in order round it, in these coordinates."""
         return transform(self.from_input, CORNERS * self.input_shape - 0.5)
 
-    @property
+    @cached_property
     def pixel_width(self) -> float:
         """The width of one of these pixels in the input's pixels."""
         return float(abs(np.linalg.det(self.to_input)) ** (1 / len(self.input_shape)))

@@ -47,7 +47,8 @@ class Pyramid:
         (image, width), widest = self.octave(min(spacings)), self.octave(max(spacings))[1]
         out = np.empty((*centres.shape, *size), np.float32)
         if widest != width:
-            finer = np.array([self.octave(spacing)[1] == width for spacing in spacings])
+            finer = np.array(spacings) + 1e-9 < width * math.sqrt(2)
+            finer[np.argmin(spacings)], finer[np.argmax(spacings)] = True, False
             for chosen in (finer, ~finer):
                 out[chosen] = self.grids(centres[chosen], steps[chosen], size)
             return out

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from napari_asm.core.arrays import Array, from_complex, to_complex
+from napari_asm.core.methods.shared.border import inward
 from napari_asm.core.methods.shared.inside_map import InsideMap, draw_pixels
 from napari_asm.core.methods.shared.mlp import train_network
 from napari_asm.core.methods.shared.prior import ShapePrior, spread_out
@@ -19,6 +20,8 @@ WEIGHT = 1.5
 """What the map counts among a patch's features: more than gradients, since it is used only where they fail."""
 UNCLEAR = 0.65
 """Where gradients leave less than this unexplained the map is not used: there it gains little, or misleads."""
+CLEAR_EDGE = 0.5
+"""With one example, which cannot be held out, the map is used only where `edge_clarity` is below this."""
 
 
 def unexplained(prior: ShapePrior, truths: Sequence[LabelledView], seed: int) -> float:
@@ -35,6 +38,19 @@ def unexplained(prior: ShapePrior, truths: Sequence[LabelledView], seed: int) ->
     return float((errors**2).mean())
 
 
+def edge_clarity(template: Template, prior: ShapePrior, truths: Sequence[LabelledView]) -> float:
+    """The mean correlation of the profiles across the contours at neighbouring landmarks: about 0 on mere texture."""
+    shared = total = 0.0
+    for truth in truths[:8]:
+        steps = inward(template, truth.shape) * (0.02 * prior.radius) + 1e-9
+        profiles = truth.scene.grey.grids(truth.shape[None], steps[None], (11, 3))[0].mean(axis=2)
+        profiles -= profiles.mean(axis=1, keepdims=True)
+        profiles /= np.linalg.norm(profiles, axis=1, keepdims=True) + 1e-6
+        shared += float((profiles * profiles[template.neighbours[1]])[template.on_contour].sum())
+        total += float(template.on_contour.sum())
+    return shared / total
+
+
 def learn_inside(
     template: Template, prior: ShapePrior, truths: Sequence[LabelledView], seed: int
 ) -> tuple[InsideMap, list[InsideMap]] | None:
@@ -46,6 +62,8 @@ def learn_inside(
     if not spans or not whole or len(spans) > 2:
         return None
     if several and unexplained(prior, truths, seed) < UNCLEAR:
+        return None
+    if not several and edge_clarity(template, prior, whole) > CLEAR_EDGE:
         return None
 
     def pixels(number: int) -> tuple[Array, Array, Array]:
@@ -64,8 +82,4 @@ def learn_inside(
         )
 
     blind = list(map_threads(fitted, (0, 1)))
-    if not several:
-        right = [(blind[h].network.log_odds(features[halves == h]) > 0) == labels[halves == h] for h in (0, 1)]
-        if np.concatenate(right).mean() < 0.8:
-            return None
     return fitted(2), blind

@@ -9,11 +9,7 @@ import napari_asm as asm
 from napari_asm.core.methods.cascade.channel_mix import learn_mix
 from napari_asm.core.shapes.rasterise import fill_polygon
 from napari_asm.workflows.train import array_training_set
-
-
-def red_on_green(grey):
-    """The image at one brightness throughout."""
-    return np.dstack([grey, (255 - grey) * 0.299 / 0.587, np.full(grey.shape, 60)]).round().astype(np.uint8)
+from tests.support.image_changes import red_on_green
 
 
 def in_channel(grey, channel, count):
