@@ -95,6 +95,10 @@ def _can_carry(session: Session) -> bool:
     return _has_model(session) and _is_finished(session) and bool(session.case.plane) and not session.readers.is_second
 
 
+def _has_more(session: Session) -> bool:
+    return _usable(session) and (session.drawing.in_progress or session.cases.n_left > 0)
+
+
 def _enter(session: Session) -> None:
     if session.drawing.in_progress:
         session.drawing.finish()
@@ -109,7 +113,7 @@ def _toggle_3d(outliner: Outliner) -> None:
     elif isinstance(outliner, Session) and outliner.problem:
         outliner.open(outliner.wanted)
     elif isinstance(outliner, Session):
-        outliner.stack.add_labels(then=partial(outliner.view.look_at, None))
+        outliner.stack.add_labels(in_3d=True)
 
 
 COMMANDS = {
@@ -179,7 +183,9 @@ COMMANDS = {
         lambda o: _has_volume(o) or (isinstance(o, Session) and o.case.plane),
         lambda o: _has_volume(o) and o.view.slice is None,
     ),
-    "accept": _of_project("Accept", "Accept this case, learn from it and open the next.", ("Enter",), _enter),
+    "accept": _of_project(
+        "Accept", "Accept this case, learn from it and open the next.", ("Enter",), _enter, _has_more
+    ),
     "next": _of_project("Next", "The next case.", ("J", "Down", "PageDown"), lambda s: s.step(1), bool),
     "previous": _of_project("Previous", "The previous case.", ("K", "Up", "PageUp"), lambda s: s.step(-1), bool),
     "absent": _verdict("absent", "Not in this image", "The object is not here. The model learns that too.", "Shift-N"),

@@ -156,8 +156,8 @@ class View(Protocol):
     def show_moving(self, scene: Scene) -> None:
         """Show one frame of a drag or an animation, cheaply, until the next `show`."""
 
-    def show_labels(self, labels: Array, name: str, *, whole_stack: bool = False) -> None:
-        """Hand the user a label image of the open image, or of the whole stack."""
+    def show_labels(self, labels: Array, name: str, *, whole_stack: bool = False, keep: bool = True) -> None:
+        """Hand the user a label image of the open image, or of the whole stack: to `keep`, or for a look."""
 
     def set_pen(self, pen: Pen | None) -> None:
         """Take up a pen or put it down. That ends a contour which is being drawn."""
@@ -194,7 +194,7 @@ class NullView:
     def show_moving(self, scene: Scene) -> None:
         self.scene, self.is_moving = scene, True
 
-    def show_labels(self, labels: Array, name: str, *, whole_stack: bool = False) -> None:
+    def show_labels(self, labels: Array, name: str, *, whole_stack: bool = False, keep: bool = True) -> None:
         self.labels = labels
 
     def set_pen(self, pen: Pen | None) -> None:

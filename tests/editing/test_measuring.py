@@ -51,7 +51,7 @@ def test_clicks_define_measurements_that_are_drawn_listed_and_exported(box, tmp_
     expected = {"diagonal": np.hypot(60, 40), "angle": 45, "width": 60, "short axis": 40 * 2 / np.sqrt(3)}
     expected["ratio"] = 60 / expected["diagonal"]
     assert {name: values(box)[name] for name in expected} == pytest.approx(expected)
-    assert {"diagonal 72.11 mm", "angle 45.00°"} <= {caption.text for caption in box.view.scene.captions}
+    assert {"72.11 mm", "45.00°"} <= {caption.text for caption in box.view.scene.captions}
     assert np.isclose(box.view.scene.segments[colours.MEASUREMENT], BOX[[0, 2]]).all(axis=(1, 2)).any()
     box.key("Enter")
     cases = box.session.cases

@@ -109,10 +109,7 @@ def add_draft(scene: Scene, sight: Sight, draft: Draft, *, accepted: bool, uncer
     if lines := _add_measurement_lines(scene, sight, draft):
         for readout in readouts(draft, sight.image):
             if readout.named and (line := lines.get(readout.name)) is not None:
-                at = line[1] if len(line) == 3 else line.mean(axis=0)
-                away = line.mean(axis=0) if len(line) == 3 else at + np.eye(len(at))[sight.axes[-2]]
-                text = f"{readout.name} {readout.text}"
-                scene.captions.append(_beside(sight, at, away, text)._replace(colour=colours.MEASUREMENT))
+                scene.captions.append(_value_beside(sight, line, readout.text))
 
 
 def _pins(sight: Sight, draft: Draft) -> Array:
@@ -154,6 +151,18 @@ def _beside(sight: Sight, point: Array, away_from: Array, text: str) -> Caption:
     outward = outward / np.abs(outward).max() if outward.any() else np.array([-1.0, 0.0])
     offset[axes] = outward * (LETTER * (1, len(text)) + LANDMARK * 0.8)
     return Caption(point + offset * sight.screen_pixel, text, colours.LANDMARK)
+
+
+def _value_beside(sight: Sight, line: Array, text: str) -> Caption:
+    """A caption inside an angle, or beside a line: off its middle, where two axes would cross."""
+    if len(line) == 3:
+        arms = (line[[0, 2]] - line[1]) / sight.screen_pixel
+        inward = (arms / np.maximum(np.linalg.norm(arms, axis=1, keepdims=True), 1e-9)).sum(axis=0) * sight.screen_pixel
+        return _beside(sight, line[1] + 6 * inward, line[1], text)
+    at, across = 0.7 * line[0] + 0.3 * line[1], np.zeros(line.shape[1])
+    down, right = sight.on_screen(line[1] - line[0])[-2:]
+    across[sight.axes[-2:]] = (right, -down) if right > 0 else (-right, down)
+    return _beside(sight, at, at + across * sight.screen_pixel, text)
 
 
 def _add_measurement_lines(scene: Scene, sight: Sight, draft: Draft) -> dict[str, Array]:

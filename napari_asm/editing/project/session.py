@@ -65,7 +65,7 @@ class Session(OpenCase):
         if self.drawing.in_progress:
             return "Finish contour"
         if self.editor.status in SETTLED:
-            return "Next case"
+            return "Next case" if self.cases.n_left else "All done"
         return "Confirm absent" if self.editor.draft.shows_nothing else "Accept"
 
     @property

@@ -1,7 +1,6 @@
 """The planes of one image as one patient."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -132,8 +131,8 @@ class Stack:
                         Draft.of(self.project.template, saved.annotation).under(self.editor.draft.template),
                     )
 
-    def add_labels(self, then: Callable[[], object] = bool) -> None:
-        """Hand the user the outlines of all planes as one label image."""
+    def add_labels(self, *, in_3d: bool = False) -> None:
+        """Hand the user the outlines of all planes as one label image, or just show that `in_3d`."""
         case, case_ids, observer = self.editor.case, self.case_ids, self.cases.observer
 
         def work(progress: Progress) -> tuple[np.ndarray, int]:
@@ -154,8 +153,9 @@ class Stack:
         def done(result: tuple[np.ndarray, int]) -> None:
             if self.editor.case.image != case.image:
                 raise InputError("another image has been opened meanwhile; ask for its labels again")
-            self.view.show_labels(result[0], f"{case.image_name} labels", whole_stack=True)
-            then()
+            self.view.show_labels(result[0], f"{case.image_name} labels", whole_stack=True, keep=not in_3d)
+            if in_3d:
+                self.view.look_at(None)
             if result[1]:
                 self.cases.jobs.tell(f"The labels are empty on {count_of(result[1], 'plane')} with no outline yet.")
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Image
+from napari.layers import Image, Labels
 
 from napari_asm.core.arrays import Array
 from napari_asm.editing.view import OpenImage, Window
@@ -17,6 +17,7 @@ class ImageLayer:
     def __init__(self, viewer: ViewerModel, overlays: Overlays) -> None:
         self.viewer, self.overlays = viewer, overlays
         self.layer: Image | None = None
+        self._image: OpenImage | None = None
         self._pixels: Array | None = None
         self._first: Window | None = None
         self._chosen: Window | None = None
@@ -37,16 +38,24 @@ class ImageLayer:
 
     def show(self, image: OpenImage) -> None:
         layer, is_new = self._put(image)
-        size = image.spacing.tolist()
-        depth = [1.0] * len(image.index[1:]) + [image.slice_spacing or min(size)] * bool(image.index)
-        scale = np.array([*depth, *size]) / min(size)
-        scale[: len(depth) - 1 if depth else 0] = 1
-        if not np.array_equal(scale, layer.scale):
-            layer.scale, is_new = scale, True
+        self._image = image
+        is_new = self._place(layer, image) or is_new
         layer.name = image.name
         self.overlays.attach(LayerPlane(layer, tuple(range(len(image.index), layer.ndim)), image.index))
         self._bring_into_view(layer, image, is_new)
         if is_new:
+            fit_view(self.viewer, self.overlays.plane)
+
+    def holds(self, image: OpenImage) -> bool:
+        """Whether the layer shows this image's array already, as it does for every plane of a stack."""
+        pixels = image.pixels if image.stack is None else image.stack
+        same = self._pixels is not None and self._pixels.__array_interface__ == pixels.__array_interface__
+        return same and self.layer in self.viewer.layers
+
+    def follow_others(self) -> None:
+        """Take the place that suits the user's layers as they are now."""
+        if self.layer in self.viewer.layers and self._image and self._place(self.layer, self._image):
+            self._set_sliders(self.layer, self._image)
             fit_view(self.viewer, self.overlays.plane)
 
     def remove(self) -> None:
@@ -55,10 +64,33 @@ class ImageLayer:
             self.viewer.layers.remove(self.layer)
         self.layer = self._pixels = None
 
+    def _place(self, layer: Image, image: OpenImage) -> bool:
+        """Give the layer its proportions, and say whether that moved it.
+
+        It lies under a layer of the user's that has its shape, such as its labels. It takes the units of theirs in
+        any case, because napari warns at every frame of layers whose units differ.
+        """
+        size, n_stacked = image.spacing / image.spacing.min(), len(image.index)
+        depth = (image.slice_spacing or image.spacing.min()) / image.spacing.min()
+        scale = np.array([*[1.0] * (n_stacked - 1), *[depth][:n_stacked], *size])
+        translate, units = np.zeros(layer.ndim), ("pixel",) * layer.ndim
+        for other in (other for other in self.viewer.layers if other is not layer and OURS not in other.metadata):
+            units = (*units[: max(layer.ndim - other.ndim, 0)], *other.units[-layer.ndim :])
+            is_twin = (
+                isinstance(other, Image | Labels) and other.level_shapes[0].tolist() == layer.level_shapes[0].tolist()
+            )
+            if is_twin and np.allclose((ratio := other.scale / scale)[-image.ndim :], ratio[-1], rtol=0.01):
+                scale, translate = scale * ratio[-1] if image.slice_spacing else other.scale, other.translate
+                break
+        moved = not np.allclose([scale, translate], [layer.scale, layer.translate])
+        if moved or tuple(map(str, units)) != tuple(map(str, layer.units)):
+            layer.scale, layer.translate, layer.units = scale, translate, units
+        return moved
+
     def _put(self, image: OpenImage) -> tuple[Image, bool]:
         """The layer holding the image, and whether it held another before."""
         layer, pixels = self.layer, image.pixels if image.stack is None else image.stack
-        if layer in self.viewer.layers and _is_same_array(self._pixels, pixels):
+        if layer is not None and self.holds(image):
             return layer, False
         window, rgb = self.window, image.n_channels > 1
         data = as_picture(pixels) if rgb else pixels
@@ -80,17 +112,20 @@ class ImageLayer:
         self.window = window
         return layer, True
 
+    def _set_sliders(self, layer: Image, image: OpenImage) -> None:
+        """Go to the case's plane, or to the middle of its volume."""
+        dims, point = self.viewer.dims, layer.data_to_world([*image.index, *(np.array(image.shape) // 2)])
+        if not np.allclose(dims.point[-layer.ndim :], point):
+            dims.set_point(range(dims.ndim - layer.ndim, dims.ndim), point)
+
     def _bring_into_view(self, layer: Image, image: OpenImage, is_new: bool) -> None:
         dims, layers = self.viewer.dims, self.viewer.layers
-        first = dims.ndim - layer.ndim
         if not image.is_volume:
             dims.ndisplay = 2
         if min(dims.displayed) < dims.ndim - image.ndim:
             dims.order = tuple(range(dims.ndim))
         if image.index or (image.is_volume and is_new):
-            middle = np.array([*image.index, *(np.array(image.shape) // 2)])
-            if not np.allclose(dims.point[first:], point := layer.data_to_world(middle)):
-                dims.set_point(range(first, dims.ndim), point)
+            self._set_sliders(layer, image)
         if not layer.visible:
             layer.visible = True
         for other in covering(self.viewer, layer):
@@ -117,8 +152,3 @@ def fit_view(viewer: ViewerModel, plane: LayerPlane) -> None:
     camera.center = tuple(world.mean(axis=0))
     extent = np.ptp(world, axis=0)
     camera.zoom = 0.95 * float(np.min(viewer.canvas.size / (extent if dims.ndisplay == 2 else 1.2 * extent.max())))
-
-
-def _is_same_array(first: Array | None, second: Array) -> bool:
-    """Whether they are one array, or equal views of one."""
-    return first is not None and first.__array_interface__ == second.__array_interface__

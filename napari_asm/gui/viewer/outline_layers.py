@@ -10,7 +10,7 @@ from napari_asm.core.arrays import Array
 from napari_asm.core.shapes.contours import path_of
 from napari_asm.editing.canvas import colours
 from napari_asm.editing.view import Caption, ContourKey, Mark, Stroke
-from napari_asm.gui.viewer.overlays import Overlays
+from napari_asm.gui.viewer.overlays import Overlays, reslice
 
 OUTLINE, LANDMARKS, NAMES = "outline", "landmarks", "names"
 HALO = np.array([(-1, -1), (-1, 1), (1, -1), (1, 1), (0, 0)])
@@ -105,6 +105,7 @@ class OutlineLayers:
         layer.mode, layer.selected_data = "pan_zoom", set()
         if len(positions) or len(layer.data):
             layer.data = plane.embed(np.reshape(positions, (-1, len(plane.axes))))
+            reslice(layer)
         return bool(len(positions))
 
     def _zoom(self, layer: Points) -> float:

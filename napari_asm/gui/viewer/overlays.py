@@ -99,3 +99,9 @@ class Overlays:
                             setattr(layer, name, wanted[name])
         finally:
             self._aligning = False
+
+
+def reslice(layer: Layer) -> None:
+    """napari leaves a hidden layer's slice as it was, and then fails to colour data that have become fewer."""
+    if not layer.visible:
+        layer.refresh(thumbnail=False, extent=False, highlight=False, force=True)

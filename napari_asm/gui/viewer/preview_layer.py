@@ -10,7 +10,7 @@ from napari.layers import Image, Surface, Vectors
 from napari_asm.core.arrays import Array, present
 from napari_asm.editing.canvas import colours
 from napari_asm.editing.view import Mesh
-from napari_asm.gui.viewer.overlays import Overlays
+from napari_asm.gui.viewer.overlays import Overlays, reslice
 
 GUIDES, BLUR, SURFACE = "guides", "search blur", "surface"
 
@@ -55,6 +55,7 @@ class PreviewLayers:
             layer.refresh(thumbnail=False, extent=False, highlight=False)
         else:
             layer.data = vectors
+            reslice(layer)
             layer.edge_color = np.repeat(list(map(colours.rgba, self._room)), list(self._room.values()), axis=0)
         self.overlays.set_visible(True, GUIDES)
 

@@ -22,7 +22,7 @@ from napari_asm.gui.plugin.warm_up import warm_up
 from napari_asm.gui.viewer.image_layer import ImageLayer, covering, fit_view
 from napari_asm.gui.viewer.mouse import Mouse
 from napari_asm.gui.viewer.outline_layers import LANDMARKS, NAMES, OUTLINE, OutlineLayers
-from napari_asm.gui.viewer.overlays import Overlays
+from napari_asm.gui.viewer.overlays import OURS, Overlays
 from napari_asm.gui.viewer.pens import Pens
 from napari_asm.gui.viewer.planes import PLACEMENT, LayerPlane, displayed_plane, placement
 from napari_asm.gui.viewer.preview_layer import GUIDES, PreviewLayers
@@ -55,6 +55,7 @@ class NapariView:
         self._keys: dict[str, Callable[[Any], None]] = {}
         self._is_moving = self._is_showing = False
         self._zoom = 1.0
+        self._labels: list[tuple[Labels, bool]] = []
         self._turned_for: set[int] = set()
         self._direction: str | None = None
 
@@ -95,6 +96,8 @@ class NapariView:
     def problem(self) -> str:
         if not self.overlays.is_attached or self.plane.layer not in self.viewer.layers or not self.plane.layer.visible:
             return "The image is hidden or was removed."
+        if self.viewer.dims.ndisplay == 3 and len(self.plane.axes) == 2:
+            return "Drag to turn it. Go back to the plane to edit."
         if not self.plane.is_shown(self.viewer):
             return "The viewer is not on the outline's plane."
         if covering(self.viewer, self.plane.layer):
@@ -114,6 +117,7 @@ class NapariView:
                 self.overlays.prefix = f"{self.borrowed[1].layer.name} "
                 self.overlays.attach(self.borrowed[1])
             else:
+                self._put_labels_away(image)
                 self._image.show(image)
                 self._turn_upright(image.direction)
                 self._bind_viewer()
@@ -143,12 +147,13 @@ class NapariView:
             self.overlays.set_visible(False, *STILL)
             self._is_moving = True
 
-    def show_labels(self, labels: Array, name: str, *, whole_stack: bool = False) -> None:
+    def show_labels(self, labels: Array, name: str, *, whole_stack: bool = False, keep: bool = True) -> None:
         plane, active = self.plane, self.viewer.layers.selection.active
         where = placement(plane.layer)
         if not whole_stack and np.any(plane.index):
             where = {"affine": plane.matrix(), "units": where["units"]}
-        self.viewer.add_layer(Labels(labels if whole_stack else plane.expand(labels), name=name, opacity=0.5, **where))
+        layer = Labels(labels if whole_stack else plane.expand(labels), name=name, opacity=0.5, **where)
+        self._labels.append((self.viewer.add_layer(layer), keep))
         self.viewer.layers.selection.active = active
 
     def set_pen(self, pen: Pen | None) -> None:
@@ -189,6 +194,15 @@ class NapariView:
     def _outliner(self) -> Outliner | None:
         return self.front.outliner if self.front else None
 
+    def _put_labels_away(self, image: OpenImage) -> None:
+        """Labels that were only for a look go. The user's are hidden when the image that they belong to is left."""
+        for layer, keep in self._labels:
+            if not keep and layer in self.viewer.layers:
+                self.viewer.layers.remove(layer)
+            elif not self._image.holds(image):
+                layer.visible = False
+        self._labels = [(layer, keep) for layer, keep in self._labels if keep and layer.visible]
+
     def _turn_upright(self, direction: str | None) -> None:
         """A view that we have never turned is left as the user has it."""
         if direction or self._direction:
@@ -227,8 +241,19 @@ class NapariView:
 
     def _on_layers(self, event: Any) -> None:
         outliner = self._outliner()
+        if outliner and event.type == "inserted" and OURS not in event.value.metadata and not self._is_showing:
+            outliner.jobs.post(self._follow_others)
+        if event.type == "help" and event.source is self.overlays.get(OUTLINE):
+            event.source.help = ""  # napari's list of its own tools' keys; ours are in the dock
         if outliner and event.type in NOTICED and not (self._layers.writing or outliner.pressed):
             outliner.jobs.post(self._check)
+
+    def _follow_others(self) -> None:
+        self._is_showing = True
+        try:
+            self._image.follow_others()
+        finally:
+            self._is_showing = False
 
     def _check(self) -> None:
         """Put down a pen that would draw on something else, and napari's tool that moves a whole layer."""
@@ -246,6 +271,9 @@ class NapariView:
 
     def _on_dims(self, event: Any) -> None:
         """Moving through a stack opens the case on that plane."""
+        if event.type == "ndisplay" and (layer := self._image.layer) is not None:
+            is_flat = self.viewer.dims.ndisplay == 2
+            layer.opacity, layer.blending = (1.0, "translucent") if is_flat else (GLASS, "translucent_no_depth")
         outliner = self._outliner()
         if outliner is None or self._is_showing or not self.overlays.is_attached:
             return
@@ -253,9 +281,6 @@ class NapariView:
         if event.type != "point" and self._direction and set(self.viewer.dims.displayed) != self._turned_for:
             self._turned_for = set(self.viewer.dims.displayed)
             outliner.jobs.post(lambda: self._turn_upright(self._direction))
-        if event.type == "ndisplay" and (layer := self._image.layer) is not None:
-            is_flat = self.viewer.dims.ndisplay == 2
-            layer.opacity, layer.blending = (1.0, "translucent") if is_flat else (GLASS, "translucent_no_depth")
         if isinstance(outliner, Session) and self.plane.index and self.plane.layer in self.viewer.layers:
             try:
                 shown = displayed_plane(self.viewer, self.plane.layer)
