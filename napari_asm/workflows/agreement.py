@@ -137,7 +137,10 @@ def agreement(
             f"{project.path}: {first} and {second} share no accepted case. {' '.join(read.notes if read else ())}"
         )
     cases = [everything[outcome.index] for outcome in read.second]
-    values = measure_cases(template, cases * 2, [*read.first, *(outcome.shape for outcome in read.second)])
+    shapes = [*read.first, *(outcome.shape for outcome in read.second)]
+    values = measure_cases(
+        template, cases * 2, shapes, [c.annotations[name] for name in (first, second) for c in cases]
+    )
     columns = {name: np.array([own.get(name, np.nan) for own in values]) for name in {k: 0 for v in values for k in v}}
     readings = {name: (both[: len(cases)], both[len(cases) :]) for name, both in columns.items()}
     notes = [*read.notes, *_caveats(cases, first, second)]

@@ -10,9 +10,10 @@ from napari_asm.core.scoring.overlap import match_objects
 from napari_asm.core.search.model import Model
 from napari_asm.core.shapes.template import Template
 from napari_asm.io.files import PathLike
+from napari_asm.io.images.info import Plane
 from napari_asm.io.project.case import Case
 from napari_asm.io.project.store import Project
-from napari_asm.workflows.organ_ends import BEYOND_THE_ENDS, Plane, beyond_the_ends
+from napari_asm.workflows.organ_ends import BEYOND_THE_ENDS, DOUBTFUL
 from napari_asm.workflows.propose import (
     Proposals,
     absence,
@@ -21,7 +22,6 @@ from napari_asm.workflows.propose import (
     proposal_of,
     save_proposal,
     stack_cases,
-    stack_evidence,
 )
 from napari_asm.workflows.train import finished_shape
 
@@ -77,7 +77,7 @@ def propagate(
     result = Proposals([], {}, [])
     for number, starts in enumerate(stacks.values()):
         own = portion(progress, number / len(stacks), (number + 1) / len(stacks))
-        _end_the_organ(project, list(_carry(project, model, starts, reach, result, own)), starts, result)
+        _carry(project, model, starts, reach, result, own)
     return result
 
 
@@ -88,15 +88,18 @@ def _carry(
     reach: int | None,
     result: Proposals,
     progress: Progress,
-) -> Iterator[Case]:
-    """Propose outward from the starts in one stack, breadth first, and yield each case as it is saved."""
+) -> None:
+    """Propose outward from the starts in one stack, breadth first. An object that has ended is carried on as absent."""
     planes = {case.plane: case for case in stack_cases(project, starts[0][0])}
+    outlined = [plane for plane, case in planes.items() if project.case(case.id).status == "accepted"]
+    has_ends = not starts[0][0].volume and project.image_info(starts[0][0]).is_volume
     done = {case.id for case, _ in starts}
-    front = deque((case, shape, 0, {case.plane}) for case, shape in starts)
+    front = deque((case, shape, False, 0, {case.plane}) for case, shape in starts)
     while front:
-        source, shape, distance, visited = front.popleft()
+        source, shape, ended, distance, visited = front.popleft()
         for plane in _neighbours(source.plane) if reach is None or distance < reach else ():
-            if plane not in planes or plane in visited:
+            step = plane[-1] - source.plane[-1]
+            if plane not in planes or plane in visited or (ended and not step):
                 continue
             visited.add(plane)
             case = _same_specimen(project, model.template, source, shape, planes[plane])
@@ -105,13 +108,15 @@ def _carry(
             progress(f"Carrying on to {case.id}", min(len(done) / len(planes), 1))
             done.add(case.id)
             try:
-                fit = fit_case(project, model, case, shape)
+                fit = None if ended else fit_case(project, model, case, shape)
             except InputError as error:
                 result.failed[case.id] = str(error)
                 continue
-            if saved := save_proposal(project, case, proposal_of(fit), result):
-                front.append((saved, fit.landmarks, distance + 1, visited))
-                yield saved
+            enclosed = any(one[:-1] == plane[:-1] and (one[-1] - plane[-1]) * step > 0 for one in outlined)
+            if fit and fit.confidence < DOUBTFUL and has_ends and step and not enclosed:
+                fit = None
+            if save_proposal(project, case, proposal_of(fit) if fit else absence(BEYOND_THE_ENDS), result):
+                front.append((case, fit.landmarks if fit else shape, fit is None, distance + 1, visited))
 
 
 def _same_specimen(project: Project, template: Template, source: Case, shape: Array, neighbour: Case) -> Case:
@@ -124,19 +129,6 @@ def _same_specimen(project: Project, template: Template, source: Case, shape: Ar
         return list(shapes)[pairs[0][1]]
     blank = (case for case in cases if case.specimen == source.specimen and case not in shapes)
     return next(blank, None) or project.add_specimen(neighbour)
-
-
-def _end_the_organ(
-    project: Project, carried: Sequence[Case], starts: Sequence[tuple[Case, Array]], result: Proposals
-) -> None:
-    """Turn the carried proposals that lie beyond the object's ends into proposals of absence."""
-    if carried and not carried[0].volume:
-        evidence = stack_evidence(project, carried[0]) | {case.plane: float("inf") for case, _ in starts}
-        absent = beyond_the_ends(evidence, project.image_info(carried[0]).axes)
-        for case in (case for case in carried if case.plane in absent):
-            nothing = absence(BEYOND_THE_ENDS, evidence[case.plane])
-            if project.save_if_unchanged(case.annotated(nothing, "proposed")):
-                result.absent.append(case.id)
 
 
 def _neighbours(plane: Plane) -> Iterator[Plane]:

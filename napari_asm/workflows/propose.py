@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Literal
 
+from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
+from napari_asm.core.grouping import grouped
 from napari_asm.core.progress import Progress, silent
 from napari_asm.core.scoring.overlap import match_objects
 from napari_asm.core.search.model import Model
@@ -15,10 +17,11 @@ from napari_asm.core.search.stage import REVIEW_BELOW, Fit, Start
 from napari_asm.core.shapes.annotation import Annotation
 from napari_asm.core.threads import map_threads, serial_blas
 from napari_asm.io.files import PathLike
+from napari_asm.io.images.info import Plane
 from napari_asm.io.model.file import load_model
 from napari_asm.io.project.case import Case
 from napari_asm.io.project.store import Project, as_project
-from napari_asm.workflows.organ_ends import BEYOND_THE_ENDS, beyond_the_ends
+from napari_asm.workflows.organ_ends import BEYOND_THE_ENDS, Found, follow_the_organ
 from napari_asm.workflows.train import by_plane, finished_shape
 
 Objects = Literal["one", "all"]
@@ -57,8 +60,8 @@ def propose(
 ) -> Proposals:
     """Fit a project's cases, and save the fits as proposals. Cases that a person has worked on are left alone.
 
-    In a stack, a proposal stays if the model prefers it to a new search, and planes beyond the object's ends are
-    proposed as absent.
+    In a stack, a proposal stays if the model prefers it to a new search. The object is followed from slice to
+    slice, and planes beyond its ends are proposed as absent.
 
     Parameters
     ----------
@@ -115,7 +118,7 @@ def propose(
     result = Proposals([], {}, [])
     with serial_blas, closing(map_threads(fit, waiting, 1 if model.ndim == 3 else None)) as outcomes:
         for stack, own in groupby(reported(outcomes), key=lambda outcome: _stack_of(outcome[0])):
-            for case, annotation, is_new in _with_ends(project, list(own)) if stack else own:
+            for case, annotation, is_new in _with_ends(project, model, list(own), find_all) if stack else own:
                 if isinstance(annotation, InputError):
                     result.failed[case.id] = str(annotation)
                     continue
@@ -141,9 +144,9 @@ def proposal_of(fit: Fit) -> Annotation:
     return Annotation(outlines, "proposal", fit.confidence, reasons=tuple(fit.reasons))
 
 
-def absence(reason: str, confidence: float | None = None) -> Annotation:
-    """The proposal that the object is not there. `confidence` is that of the best fit, so it is reviewed early."""
-    return Annotation({}, "proposal", confidence, reasons=(reason,))
+def absence(reason: str) -> Annotation:
+    """The proposal that the object is not there."""
+    return Annotation({}, "proposal", 0.0, reasons=(reason,))
 
 
 def save_proposal(project: Project, case: Case, annotation: Annotation, tally: Proposals) -> Case | None:
@@ -181,20 +184,6 @@ def stack_cases(project: Project, case: Case) -> list[Case]:
     """The cases, without their annotations, on all planes or frames of the case's stack."""
     own = case.slice_axis, case.channel, case.volume
     return [other for other in project.cases_on(case.image) if (other.slice_axis, other.channel, other.volume) == own]
-
-
-def stack_evidence(project: Project, case: Case) -> dict[tuple[int, ...], float]:
-    """What each plane of the case's stack says for the object's being there, as `beyond_the_ends` takes it."""
-    evidence: dict[tuple[int, ...], float] = {}
-    for other in (project.case(one.id) for one in stack_cases(project, case)):
-        if other.replaceable and other.annotation and other.annotation.confidence is not None:
-            value = other.annotation.confidence
-        elif other.status in ("accepted", "draft", "absent"):
-            value = -math.inf if other.status == "absent" else math.inf
-        else:
-            continue
-        evidence[other.plane] = max(value, evidence.get(other.plane, value))
-    return evidence
 
 
 def _check_dimensions(model: Model, case: Case) -> None:
@@ -236,23 +225,39 @@ def _every_object(project: Project, model: Model, plane: Sequence[Case], own: Se
             yield case, proposal_of(matched.get(case) or fit_case(project, model, case, shapes[case])), False
         else:
             fit = next(others, None)
-            yield case, proposal_of(fit) if fit else absence(NOTHING_FOUND, 0.0), False
+            yield case, proposal_of(fit) if fit else absence(NOTHING_FOUND), False
     yield from ((first, proposal_of(fit), True) for fit in others)
 
 
-def _with_ends(project: Project, outcomes: Sequence[_Outcome]) -> Iterator[_Outcome]:
-    """One stack's outcomes, with absence in the place of fits beyond the object's ends."""
-    fresh: dict[tuple[int, ...], float] = {}
-    for case, annotation, _ in outcomes:
-        if isinstance(annotation, Annotation):
-            fresh[case.plane] = max(annotation.confidence or 0, fresh.get(case.plane, 0))
-    absent = set()
+def _with_ends(project: Project, model: Model, outcomes: Sequence[_Outcome], find_all: bool) -> Iterator[_Outcome]:
+    """One stack's outcomes, with its object followed from slice to slice, and absence beyond its ends."""
+    fresh = {case.plane: case for case, annotation, _ in outcomes if isinstance(annotation, Annotation)}
+    changes = {}
+
+    def carry(plane: Plane, start: Array) -> Found:
+        fit = fit_case(project, model, fresh.get(plane) or next(c for c in cases if c.plane == plane), start)
+        return Found(fit.landmarks, fit.confidence, proposal_of(fit))
+
     if fresh:
-        saved = stack_evidence(project, outcomes[0][0])
-        known = {plane: value for plane, value in saved.items() if value == math.inf or plane not in fresh}
-        absent = beyond_the_ends(fresh | known, project.image_info(outcomes[0][0]).axes)
+        cases = [project.case(case.id) for case in stack_cases(project, outcomes[0][0])]
+        standing = [case for case in cases if not case.replaceable or case.plane not in fresh]
+        standing += [case.annotated(own, "proposed") for case, own, _ in outcomes if isinstance(own, Annotation)]
+        known = [(case.plane, own) for case in standing if (own := _found(model, case))]
+        best = {plane: max(own, key=lambda one: one.confidence) for plane, own in grouped(known).items()}
+        several = find_all or len(known) > len(best)
+        changes = follow_the_organ(model.template, project.read_image(cases[0]), best, None if several else carry)
     for case, annotation, is_new in outcomes:
-        if case.plane not in absent or isinstance(annotation, InputError):
+        if case.plane not in changes or isinstance(annotation, InputError):
             yield case, annotation, is_new
         elif not is_new:
-            yield case, absence(BEYOND_THE_ENDS, annotation.confidence), False
+            yield case, change.result if (change := changes[case.plane]) else absence(BEYOND_THE_ENDS), False
+
+
+def _found(model: Model, case: Case) -> Found | None:
+    """What a case says for the object's being on its plane, if anything."""
+    shape = finished_shape(model.template, case.annotation)
+    if case.status == "absent":
+        return Found(None, -math.inf)
+    if case.replaceable:
+        return case.annotation and Found(shape, case.annotation.confidence or 0.0)
+    return Found(None, 0.0) if shape is None or case.status == "excluded" else Found(shape, math.inf)

@@ -7,10 +7,11 @@ from PIL import Image
 
 import napari_asm as asm
 from napari_asm.core.shapes.annotation import Annotation
-from napari_asm.io.images.read import read_info
+from napari_asm.io.images.info import ImageInfo
+from napari_asm.io.images.read import ImageFile, read_info
 from napari_asm.io.project.case import new_cases
 from napari_asm.io.project.store import create_project
-from napari_asm.workflows.organ_ends import beyond_the_ends
+from napari_asm.workflows.organ_ends import Found, follow_the_organ
 from napari_asm.workflows.propagate import propagate
 from napari_asm.workflows.propose import proposal_of
 from napari_asm.workflows.samples import write_sample_project
@@ -65,19 +66,28 @@ def test_beyond_its_ends_an_organ_is_proposed_as_absent(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("confidences", "axes", "absent"),
+    ("planes", "expected"),
     [
-        ([0, 0.3, 0.9, 0.9, 0.1], "Z", [0, 4]),
-        ([0, 0.3, 0.9, 0.9, 0.1], "T", []),
-        ([0, 0.4, 0.1], "Z", []),
-        ([0.6, 0, 0, 0, 0.9, 0.9], "Z", [1, 2, 3]),
-        ([math.inf, 0, 0, 0, math.inf, 0], "Z", [5]),
-        ([0.4, 0.4, -math.inf, 0.9], "Q", [0, 1, 2]),
+        ("x0 x7 a8 a9 a8 x8 x8 x8", "- - a a a - - -"),  # a look-alike beyond the ends
+        ("a8 a9 a8 y9 y1 x6", "a a a c c -"),  # where a search went astray, the organ is carried on
+        ("a8 a9 a8 x0 a7 x0", "a a a c a -"),  # one bad slice is no end
+        ("x9 x9 x9 A x1 x1 A x9", "- - - a c c a -"),  # a person's outlines decide
+        ("a9 a9 a9 N a9", "a a a - -"),
+        ("x1 a4 a4 x1", "x a a x"),
     ],
 )
-def test_the_ends_follow_the_evidence(confidences, axes, absent):
-    found = beyond_the_ends({(number,): value for number, value in enumerate(confidences)}, axes)
-    assert sorted(plane for (plane,) in found) == absent
+def test_an_organ_is_followed_to_its_ends(planes, expected):
+    """a: the organ; x: something else; y: the same, where the organ is too; A, N: a person's outline, or none."""
+    shapes = {"a": BONES.shapes[0], "A": BONES.shapes[0], "x": BONES.shapes[0] + 70, "y": BONES.shapes[0] - 70}
+    words, sure = planes.split(), {"A": math.inf, "N": -math.inf}
+    found = {
+        (number,): Found(shapes.get(word[0]), sure.get(word) or int(word[1]) / 10, word[0].lower())
+        for number, word in enumerate(words)
+    }
+    stack = ImageFile(np.stack([BONES.images[0]] * len(words)), ImageInfo((200, 200), (len(words),), axes="Z"))
+    changes = follow_the_organ(TEMPLATE, stack, found, lambda at, start: Found(start, 0.6 * ("y" in words[at[0]]), "c"))
+    assert " ".join(one.result if one else "-" for one in (found | changes).values()) == expected
+    assert not follow_the_organ(TEMPLATE, replace(stack, info=replace(stack.info, axes="T")), found, None)
 
 
 def test_a_carried_proposal_is_not_replaced_by_a_poorer_one(tmp_path, monkeypatch):

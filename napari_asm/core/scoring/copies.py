@@ -31,3 +31,9 @@ def copies(signatures: list[Array]) -> list[tuple[int, int]]:
         found = tree.query_ball_point(turned.reshape(-1, SIDE**2), TOLERANCE, p=np.inf)
         pairs |= {(kept[one], kept[other]) for one, others in enumerate(found) for other in others if one < other}
     return sorted(pairs)
+
+
+def likeness_in_detail(first: Array, second: Array) -> float:
+    """The correlation of two planes' signatures once what varies slowly, and is alike in all of a kind, is removed."""
+    one, other = (cv2.Laplacian(signature(plane).astype(np.float32), -1).ravel() for plane in (first, second))
+    return float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other) or 1))

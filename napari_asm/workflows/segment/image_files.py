@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from napari_asm.core.arrays import Array
-from napari_asm.core.shapes.measurements import measure
+from napari_asm.core.shapes.measurements import measured
 from napari_asm.core.shapes.template import Template
 from napari_asm.io.annotations import get_format
 from napari_asm.io.annotations.formats.mask import write_instances, write_parts
@@ -31,14 +31,15 @@ from napari_asm.workflows.thumbnails import jpeg, thumbnail
 def described(template: Template, result: CaseResult, pixels: Array | None) -> CaseResult:
     """The result with the measurements of its outline, and with a thumbnail if its `pixels` are at hand."""
     case, shapes = result.info, [result.shape] if result.landmarks else []
-    values = measure(template, shapes[0], case.pixel_size, case.unit, case.direction) if shapes else {}
+    facts = case.pixel_size, case.unit, case.direction, result.voxels
+    values = {one.column: one.value for shape in shapes for one in measured(template, shape, *facts)}
     picture = b"" if pixels is None else jpeg(thumbnail(pixels, template, shapes, case.pixel_size).drawn())
     return replace(result, measurements=values, thumbnail=base64.b64encode(picture).decode())
 
 
 def outlined_image(result: ImageResult, info: ImageInfo) -> OutlinedImage:
     """The image's current outlines, as the formats' writers take them."""
-    cases = [Outlined(one.info, one.shape, one.origin, one.confidence) for one in result.cases if one.landmarks]
+    cases = [Outlined(c.info, c.shape, c.origin, c.confidence, c.voxels or {}) for c in result.cases if c.landmarks]
     return OutlinedImage(result.name, info, cases)
 
 

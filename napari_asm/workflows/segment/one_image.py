@@ -8,17 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from napari_asm import __version__
-from napari_asm.core.arrays import PixelSize
+from napari_asm.core.arrays import Array, PixelSize
 from napari_asm.core.errors import Cancelled, InputError
 from napari_asm.core.progress import Progress
 from napari_asm.core.search.model import Model
 from napari_asm.core.search.stage import Fit
 from napari_asm.core.threads import map_threads
 from napari_asm.io.batch_folder import BatchFolder
+from napari_asm.io.images.info import Plane
 from napari_asm.io.images.read import ImageFile, read_image
 from napari_asm.io.project.case import CaseInfo
 from napari_asm.io.project.image_ref import fingerprint
-from napari_asm.workflows.organ_ends import BEYOND_THE_ENDS, beyond_the_ends
+from napari_asm.workflows.organ_ends import BEYOND_THE_ENDS, Found, follow_the_organ
 from napari_asm.workflows.propose import NOTHING_FOUND
 from napari_asm.workflows.segment.image_files import described, publish
 from napari_asm.workflows.segment.inputs import Item, sliced_for
@@ -96,22 +97,30 @@ class SegmentTask:
         """The pixel size is the table's, else the batch's, else the file's."""
         cases = [case.info for case in item.cases(image.info, self.model)]
         if self.pixel_size:
-            cases = [replace(case, pixel_size=self.pixel_size, unit=self.unit) for case in cases]
+            depth = self.pixel_size[0] if len(self.pixel_size) > self.model.ndim else None
+            size = self.pixel_size[-self.model.ndim :]
+            cases = [replace(case, pixel_size=size, unit=self.unit, slice_spacing=depth) for case in cases]
         cases = [item.facts[case.id].apply(case) if case.id in item.facts else case for case in cases]
-        planes: list[list[CaseResult]] = []
+        planes: dict[Plane, list[CaseResult]] = {}
         fit = partial(self._fit_case, image)
         threaded = self.n_threads > 1 and len(cases) > 1
         for results in map_threads(fit, cases, self.n_threads) if threaded else map(fit, cases):
-            planes.append(results)
+            planes[results[0].info.plane] = results
             progress(f"Segmenting {item.name}", len(planes) / len(cases))
-        best = {own[0].info.plane: own[0].confidence or 0.0 for own in planes}
-        absent = beyond_the_ends(best, image.info.axes) if self.model.ndim == 2 else set()
-        for own in planes:
-            if own[0].info.plane in absent:
-                own[:] = [CaseResult(own[0].info, "absent", own[0].confidence, (BEYOND_THE_ENDS,))]
-        return [result for own in planes for result in own]
 
-    def _fit_case(self, image: ImageFile, case: CaseInfo) -> list[CaseResult]:
+        def carry(plane: Plane, start: Array) -> Found:
+            progress(f"Segmenting {item.name}", 1.0)
+            return _found(fit(planes[plane][0].info, start)[0])
+
+        if self.model.ndim == 2:
+            best = {plane: _found(own[0]) for plane, own in planes.items()}
+            changes = follow_the_organ(self.model.template, image, best, None if self.find_all else carry)
+            for case in (case for case in cases if case.plane in changes):
+                change = changes[case.plane]
+                planes[case.plane] = [change.result if change else CaseResult(case, "absent", 0.0, (BEYOND_THE_ENDS,))]
+        return [result for own in planes.values() for result in own]
+
+    def _fit_case(self, image: ImageFile, case: CaseInfo, start: Array | None = None) -> list[CaseResult]:
         """The objects on one plane or volume, most confident first."""
         pixels = image.pixels[case.plane]
         if self.find_all:
@@ -121,9 +130,13 @@ class SegmentTask:
                 for number, fit in enumerate(fits)
             ]
         else:
-            results = [_result(case, self.model.fit(pixels, case.pixel_size, direction=case.direction))]
+            results = [_result(case, self.model.fit(pixels, case.pixel_size, start=start, direction=case.direction))]
         results = results or [CaseResult(case, "absent", 0.0, (NOTHING_FOUND,))]
         return [described(self.model.template, result, pixels) for result in results]
+
+
+def _found(result: CaseResult) -> Found:
+    return Found(result.shape if result.landmarks else None, result.confidence or 0.0, result)
 
 
 def _result(case: CaseInfo, fit: Fit) -> CaseResult:

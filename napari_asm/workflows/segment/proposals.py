@@ -18,7 +18,7 @@ from napari_asm.io.project.store import Project
 from napari_asm.workflows.segment.records import CaseResult, ImageResult, digest, plain, read_json
 
 GIVEN = "from-batch.json"
-FACTS = (("pixel_size", "unit"), ("subject",), ("attributes",))
+FACTS = (("pixel_size", "unit", "slice_spacing"), ("subject",), ("attributes",))
 """What a later run may change of a case, in groups that change together."""
 
 

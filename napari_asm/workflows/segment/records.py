@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
@@ -28,7 +28,8 @@ LANDMARKS, MASKS, PART_MASKS, INSTANCES, SURFACES = "landmarks", "masks", "masks
 class CaseResult:
     """One row of the results. `errors` are in the unit of its lengths, and `thumbnail` is a JPEG in base 64.
 
-    `reviewed` is the status that a person gave it in the review.
+    `reviewed` is the status that a person gave it in the review. The masks of surfaces drawn there, `voxels`, are
+    not stored.
     """
 
     info: CaseInfo
@@ -41,6 +42,7 @@ class CaseResult:
     origin: Origin = "proposal"
     reviewed: Status | None = None
     thumbnail: str = ""
+    voxels: Annotated[Any, Field(exclude=True)] = None
 
     @property
     def shape(self) -> Array:

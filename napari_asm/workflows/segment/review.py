@@ -29,7 +29,7 @@ from napari_asm.workflows.segment.records import (
     write_index,
 )
 from napari_asm.workflows.segment.tables import write_tables
-from napari_asm.workflows.train import finished_shape
+from napari_asm.workflows.train import finished_shape, voxels_of
 
 WAIT_SECONDS = 20
 """How long to wait for another window's update of the same results."""
@@ -169,6 +169,7 @@ def _result(template: Template, case: Case, fit: CaseResult | None) -> CaseResul
         same = len(fit.landmarks) == len(landmarks) and fit.info.pixel_size == case.pixel_size
         return replace(fit, info=case.info, landmarks=landmarks, errors=fit.errors if same else [])
     result = CaseResult(case.info, "review", annotation.confidence, landmarks=landmarks, origin=annotation.origin)
+    result = replace(result, voxels=voxels_of(annotation))
     if case.replaceable and case.annotation:
         result = replace(result, reasons=annotation.reasons)
         if not annotation.outlines:

@@ -9,6 +9,8 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from napari_asm.core.arrays import PixelSize
 from napari_asm.core.errors import InputError
 from napari_asm.core.imaging.prepared_image import as_pixel_size
@@ -110,7 +112,8 @@ def segment(
     cases : path, optional
         A table of pixel sizes, subjects and attributes.
     pixel_size : float or tuple of float, optional
-        One size, or one for each axis, in place of the files' own. The table's comes first.
+        One size, or one for each axis, in place of the files' own. Three give a stack its slice spacing too. The
+        table's comes first.
     unit : str, default "mm"
         That of `pixel_size`.
     jobs : int, optional
@@ -136,7 +139,8 @@ def segment(
         raise InputError(f"jobs must be 1 or more, not {jobs}")
     folder, model = BatchFolder(Path(output).absolute(), overwrite), as_model(model)
     per_image, whole = _formats([formats] if isinstance(formats, str) else formats, model.template)
-    size, digest = as_pixel_size(pixel_size, model.ndim), hashlib.sha256(model_bytes(model)).hexdigest()[:12]
+    size = as_pixel_size(pixel_size, 3 if np.size(pixel_size) == 3 else model.ndim)
+    digest = hashlib.sha256(model_bytes(model)).hexdigest()[:12]
     find_all = wants_all(model.several, objects)
     task = SegmentTask(model, digest, folder, per_image, find_all, size, canonical_unit(unit) or unit)
     before, notes = read_index(folder), list[str]()

@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import napari_asm as asm
+from napari_asm.core.shapes.annotation import Annotation
+from napari_asm.core.shapes.voxels import Voxels
 from napari_asm.workflows.samples import organs, write_sample_project
 from napari_asm.workflows.segment import tables
 from tests.support.batches import landmarks, rows, table
@@ -118,3 +120,16 @@ def test_a_time_series_of_volumes_is_fitted_frame_by_frame(volumes, tmp_path, ou
         case.volume for case in asm.review_project(out).cases()
     )
     np.testing.assert_array_equal(labels[1], model.fit(sample.images[2], sample.pixel_size).labels())
+
+
+def test_a_surface_drawn_in_the_review_is_measured_and_saved_as_drawn(volumes, tmp_path, out):
+    sample, model = volumes
+    sitk.WriteImage(stored(sample.images[1], sample.pixel_size), tmp_path / "a.mha")
+    asm.segment(model, tmp_path / "a.mha", out)
+    review, truth = asm.review_project(out), sample.labels[1] == 1
+    outlines = review.case("a").annotation.outlines
+    drawn = Annotation({**outlines, "bean": replace(outlines["bean"], voxels=Voxels.of(truth))})
+    review.save_case(review.case("a").annotated(drawn, "accepted"))
+    asm.review_project(out)
+    assert float(table(out)["a"]["bean_volume_ml"]) == pytest.approx(truth.sum() * 3 * 1.5**2 / 1000)
+    np.testing.assert_array_equal(asm.read_image(out / "masks" / "a.mha").pixels == 1, truth)
