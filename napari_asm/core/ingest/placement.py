@@ -71,7 +71,7 @@ def crosses_itself(polygon: Array) -> bool:
         before, after = sides[first, second], sides[first + 1, second]
         meeting = starts[first] + edges[first] * before / (before - after)
         loops = starts[first + 1 : second + 1], np.append(starts[second + 1 :], starts[: first + 1])
-        areas = [abs((own * np.roll(own, 1).conj()).imag.sum()) for own in (loop - meeting for loop in loops)]
+        areas = [abs((own[1:] * own[:-1].conj()).imag.sum()) for own in (loop - meeting for loop in loops)]
         if min(areas) > LOOP_SHARE * max(areas):
             return True
     return False

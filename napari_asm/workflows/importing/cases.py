@@ -1,5 +1,6 @@
 """The case that each plane and each specimen belongs to, whether the project has it already or not."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from napari_asm.core.arrays import Array, present
+from napari_asm.core.imaging.direction import standard_direction
 from napari_asm.core.ingest.raw_annotations import Specimen
 from napari_asm.core.threads import map_threads
 from napari_asm.io.images.info import Plane
@@ -25,6 +27,7 @@ class CaseAssigner:
         self._project, self._volumes = project, volumes
         self._taken = project.taken_names() if project is not None else set()
         self._cases = list(map(project.described, project.case_ids)) if project is not None else []
+        self._usual = self._cases[0].direction if self._cases else _usual_plane(pictures)
         paths = [picture.path for picture in pictures]
         self._refs = dict(zip(paths, map_threads(lambda path: ImageRef.to(path, folder), paths), strict=True))
         self._known = dict(zip(paths, _known_cases(self._cases, list(self._refs.values())), strict=True))
@@ -34,8 +37,7 @@ class CaseAssigner:
         if self._volumes or not picture.info.is_volume:
             return picture
         axis = self._known[picture.path][0].slice_axis if self._known[picture.path] else axis
-        usual = self._cases[0].direction if self._cases else None
-        info = picture.info.for_planes(usual) if axis is None else picture.info.sliced(axis)
+        info = picture.info.for_planes(self._usual) if axis is None else picture.info.sliced(axis)
         return replace(picture, info=info)
 
     def lay_out(self, pictures: Sequence[Picture]) -> None:
@@ -74,6 +76,13 @@ class CaseAssigner:
         case = next_specimen(beside, self._taken)
         self.new[case.id] = case
         return case
+
+
+def _usual_plane(pictures: Sequence[Picture]) -> str | None:
+    """The plane in which most of the images were scanned, so that storage order cannot mix axial with sagittal."""
+    directions = (picture.info.for_planes().direction for picture in pictures)
+    counts = Counter(map(standard_direction, filter(None, directions)))
+    return max(("PL", "IL", "IP"), key=counts.__getitem__) if counts else None
 
 
 def _known_cases(cases: Sequence[Case], refs: Sequence[ImageRef]) -> list[list[Case]]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from napari_asm.core.arrays import PixelSize
 from napari_asm.core.errors import InputError
 from napari_asm.core.imaging.prepared_image import as_pixel_size
 from napari_asm.core.imaging.units import canonical_unit
@@ -83,9 +84,19 @@ def with_pixel_size(case: Case, size: GivenSize, unit: str | None) -> Case:
         return replace(case, pixel_size=None, unit=None, slice_spacing=None)
     if case.volume and np.size(size) == 1 and case.pixel_size and np.ptp(case.pixel_size) > 0.01 * min(case.pixel_size):
         raise InputError(f"{case.id}: its voxels are not cubes, so give their size along z, y and x", "pixel_size")
-    given = as_pixel_size(size, 3 if np.size(size) == 3 else case.ndim) or ()
+    given = _as_sliced(size, case.ndim, case.slice_axis) or ()
     depth = given[0] if len(given) == 3 else None
     return CaseFacts(None, given[-2:], canonical_unit(unit or "mm") or unit, slice_spacing=depth).apply(case)
+
+
+def _as_sliced(size: GivenSize, ndim: int, slice_axis: int) -> PixelSize | None:
+    """A checked size. Three numbers are along the file's z, y and x, and are put with the slices' axis first."""
+    given = as_pixel_size(size, 3 if np.size(size) == 3 else ndim)
+    return (
+        given
+        if given is None or len(given) == 2
+        else (given[slice_axis], *given[:slice_axis], *given[slice_axis + 1 :])
+    )
 
 
 def calibrated(
@@ -96,8 +107,9 @@ def calibrated(
     rows: Mapping[str, CaseFacts] = {}
     with suppress(InputError):  # its rows may name specimens, which are not known yet
         rows = table.match(names).facts if table else {}
-    given, result = as_pixel_size(size, 3 if volumes or np.size(size) == 3 else 2), []
+    result = []
     for picture in pictures:
+        given = _as_sliced(size, 3 if volumes else 2, picture.info.slice_axis)
         row = rows.get(picture.name, CaseFacts())
         own = (row.slice_spacing, *row.pixel_size) if row.pixel_size and row.slice_spacing else row.pixel_size
         result.append(replace(picture, info=picture.info.with_pixel_size(own or given, row.unit or unit or "mm")))

@@ -210,6 +210,7 @@ def test_a_symmetric_polygon_that_may_start_elsewhere_is_held():
         (BOOT * (1, 0.01), "sliver"),
         (np.array([(0, 0), (0, 99), (99, 99), (99, 0)]), "whole frame"),
         (BOOT[[0, 1, 2, 3, 5, 4]], "crosses itself"),
+        (np.array([(10, 10), (10, 80), (70, 20), (60, 90)]), "crosses itself"),
         (np.concatenate([BOOT, [(-1, 21), (-1, 19)]]), None),
     ],
 )

@@ -87,3 +87,16 @@ def test_planes_and_volumes_do_not_mix(tmp_path, phantom):
     assert len(asm.add_images(project, tmp_path / "images")) == len(phantom.volume)
     with pytest.raises(asm.InputError, match="plane by plane"):
         asm.add_images(project, tmp_path / "images", volumes=True)
+
+
+def test_cubic_voxels_are_cut_alike_in_any_storage_order(tmp_path, phantom):
+    for order in ("LPS", "PIL"):
+        save(tmp_path / f"images/{order}.nrrd", phantom.volume, (2, 2, 2), order)
+    project = asm.import_annotations(tmp_path / "images", None, tmp_path / "p").project
+    assert len(project) == 2 * len(phantom.volume) and {case.direction for case in project.cases()} == {"PL", "LP"}
+
+
+def test_a_typed_voxel_size_is_along_the_files_axes(tmp_path, phantom):
+    tifffile.imwrite(tmp_path / "a.tif", phantom.volume, photometric="minisblack")
+    project = asm.import_annotations(tmp_path / "a.tif", None, tmp_path, slice_axis="y", pixel_size=(3, 2, 1)).project
+    assert {(case.slice_spacing, case.pixel_size) for case in project.cases()} == {(2, (3, 1))}
