@@ -158,7 +158,7 @@ def _annotation_layers(path: Path, chosen: Format, label: str) -> list[LayerData
             specimens = [one for record in _records_for(path, records, picture) for one in record.place(info)]
     if backdrop is None and picture is not None:
         image = _image_layer(picture.path)
-        where = {key: image[1][key] for key in ("scale", "units") if key in image[1]}
+        where = {key: value for key, value in image[1].items() if key in PLACEMENT}
         return [image, *_drawn(image_stem(path) + label, specimens, where, info)]
     return _drawn(image_stem(path) + label, specimens, backdrop.placement if backdrop else {}, info)
 

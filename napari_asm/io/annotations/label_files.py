@@ -73,7 +73,7 @@ def label_files(image: OutlinedImage, ndim: int, *, with_time: bool = True) -> I
         return
     for plane in info.volumes() if ndim == 3 else info.planes():
         if plane not in image.undecided:
-            cases = {(): by_plane[plane]} if plane in by_plane else {}
+            cases: dict[Plane, list[Outlined]] = {(): by_plane[plane]} if plane in by_plane else {}
             yield LabelFile(case_name(image.name, plane), _piece(info, plane, ndim), cases, plane)
 
 

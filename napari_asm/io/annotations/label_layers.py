@@ -63,10 +63,10 @@ def _surfaces(layer: Layer, to_labels: Array, image: ImageInfo, options: ReadOpt
     image.require_volume()
     reverse = [2, 1, 0, 3]
     for specimen in traced(layer.labels, layer.names, image, options):
-        own = [replace(t, voxels=_on_grid(t.voxels, to_labels[reverse][:, reverse], image)) for t in specimen.traces]
-        doubts = tuple(f"{trace.name} {ELSEWHERE}" for trace in own if not trace.voxels.mask.size)
-        if len(doubts) < len(own):
-            yield Specimen(tuple(trace for trace in own if trace.voxels.mask.size), doubts=doubts)
+        on_grid = [(t, _on_grid(t.voxels, to_labels[reverse][:, reverse], image)) for t in specimen.traces if t.voxels]
+        doubts = tuple(f"{trace.name} {ELSEWHERE}" for trace, voxels in on_grid if not voxels.mask.size)
+        if kept := tuple(replace(trace, voxels=voxels) for trace, voxels in on_grid if voxels.mask.size):
+            yield Specimen(kept, doubts=doubts)
 
 
 def _on_grid(voxels: Voxels, to_own: Array, image: ImageInfo) -> Voxels:

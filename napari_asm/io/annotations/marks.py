@@ -62,10 +62,15 @@ def integers(field: str) -> tuple[int, ...]:
     return tuple(map(int, filter(None, field.split(","))))
 
 
+def names_field(names: Sequence[str]) -> str:
+    """Any names as one field."""
+    return urlencode([("n", name) for name in names])
+
+
 def part_fields(part: Part, points: Array) -> dict[str, str | None]:
     """What a list of a part's visible points does not show: which are fixed, their names, and which are missing."""
     missing = np.flatnonzero(np.isnan(points).any(axis=1)).tolist()
-    names = urlencode(dict(enumerate(part.names))) or None
+    names = names_field(part.names) or None
     return {
         "part": part.name,
         "n": str(len(points)),

@@ -97,7 +97,10 @@ class OutlinedImage:
         """The info with the cases' pixel size, in its geometry too."""
         sized = (one.case for one in self.cases if one.case.pixel_size and millimetres_in(one.case.unit))
         case = next(sized, None)
-        return with_size(self.info, case.pixel_size, case.unit) if case else self.info
+        if case is None:
+            return self.info
+        depth = (case.slice_spacing,) if case.slice_spacing and self.info.is_volume and not case.volume else ()
+        return with_size(self.info, (*depth, *(case.pixel_size or ())), case.unit)
 
 
 def with_size(image: ImageInfo, size: PixelSize | None, unit: str | None) -> ImageInfo:

@@ -67,8 +67,8 @@ def listed_record(specimen: Specimen, options: ReadOptions, image: str = "", id:
         if options.coordinates == "pixels":
             return [_in_volume(specimen, info)]
         geometry = (with_size(info, specimen.pixel_size, specimen.unit) if specimen.pixel_size else info).geometry
-        scale = millimetres_in(geometry.unit) or 1
-        return [_in_volume(moved(specimen, lambda points: geometry.to_index(points[:, ::-1] / scale)), info)]
+        unit = millimetres_in(geometry.unit) or 1
+        return [_in_volume(moved(specimen, lambda points: geometry.to_index(points[:, ::-1] / unit)), info)]
 
     return Record(place, image, id)
 

@@ -36,7 +36,7 @@ MOST_LISTED = 20
 """How many of the names left over a message shows."""
 SUBJECT_COLUMNS = ("subject", "subjectid", "patient", "patientid", "individual", "animal")
 _SIZE_COLUMN = re.compile(
-    r"(?:(?:pixel|voxel)(?:size|spacing|(?P<axis>width|height|depth))?|spacing)(?:in)?(?P<unit>nm|um|\u03bcm|mm|cm|m)?"
+    r"(?:(?:pixel|voxel)(?:size|spacing|(?P<axis>width|height|depth))?|(?P<slice>slice)?spacing)(?:in)?(?P<unit>nm|um|\u03bcm|mm|cm|m)?"
     r"|(?P<per>nm|um|\u03bcm|mm|cm|m)per(?:pixel|px)"
 )
 
@@ -64,19 +64,19 @@ class CaseFacts:
         """A copy of a case, or of other facts, with what these give, and its own where they are silent."""
         old: Any = case
         changes = {"subject": self.subject or old.subject, "attributes": {**old.attributes, **self.attributes}}
-        if self.pixel_size and isinstance(case, CaseFacts):
-            changes |= {"pixel_size": self.pixel_size, "unit": self.unit, "slice_spacing": self.slice_spacing}
-        elif self.pixel_size:
-            changes |= {"pixel_size": self._size_for(old), "unit": self.unit}
-        return replace(case, **changes)
+        return replace(case, **changes, **(self._sizes_for(old) if self.pixel_size else {}))
 
-    def _size_for(self, case: Any) -> tuple[float, ...] | None:
-        """A volume keeps its own slice spacing if the row gives none."""
-        if not getattr(case, "volume", self.slice_spacing):
-            return self.pixel_size
-        if not (self.slice_spacing or case.pixel_size):
+    def _sizes_for(self, case: Any) -> dict[str, Any]:
+        """A case keeps its own slice spacing if the row gives none. That of a volume is the first of its sizes."""
+        assert self.pixel_size is not None
+        has_field = hasattr(case, "slice_spacing") and not getattr(case, "volume", False)
+        own = case.slice_spacing if has_field else case.pixel_size[0] if len(case.pixel_size or ()) == 3 else None
+        depth = self.slice_spacing or (own and convert_length(own, case.unit, self.unit))
+        if getattr(case, "volume", False) and not depth:
             raise InputError(f"{case.id}: is a volume, so its row needs a pixel_depth beside the pixel size")
-        return self.slice_spacing or convert_length(case.pixel_size[0], case.unit, self.unit), *(self.pixel_size or ())
+        if has_field:
+            return {"pixel_size": self.pixel_size, "unit": self.unit, "slice_spacing": depth}
+        return {"pixel_size": (depth, *self.pixel_size) if depth else self.pixel_size, "unit": self.unit}
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,7 @@ def read_facts(table: Table, used: Sequence[int | None]) -> list[CaseFacts]:
     """
     subject, unit = table.find(*SUBJECT_COLUMNS), table.find("unit", "units")
     sizes = {i: found for i, title in enumerate(table.titles) if (found := _SIZE_COLUMN.fullmatch(column_key(title)))}
-    by_axis = {found["axis"]: index for index, found in sizes.items()}
+    by_axis = {"depth" if found["slice"] else found["axis"]: index for index, found in sizes.items()}
     named_units = {found["unit"] or found["per"] for found in sizes.values()}
     if len(by_axis) < len(sizes) or len(named_units) > 1:
         raise InputError(f"{table.path}: several columns give the pixel size; keep one, or a width and a height")
@@ -168,12 +168,14 @@ def read_facts(table: Table, used: Sequence[int | None]) -> list[CaseFacts]:
     for row, (who, own_unit) in enumerate(zip(table.texts(subject), table.texts(unit), strict=True)):
         try:
             size = None if np.isnan(values[row]).all() else as_pixel_size(tuple(values[row].tolist()))
-            depth = None if np.isnan(depths[row]) else as_pixel_size(float(depths[row]))[0]
+            if depths[row] <= 0:
+                raise InputError("the slice spacing must be positive")
         except InputError as error:
             raise InputError(f"{table.path}: line {table.lines[row]}: {error}") from None
         if size and not (named_unit or own_unit):
             raise InputError(f"{table.path}: the pixel size has no unit; add a column unit, or name it pixel_size_mm")
         attributes = {title: cells[row] for title, cells in others.items() if cells[row]}
+        depth = None if np.isnan(depths[row]) else float(depths[row])
         own_unit = canonical_unit(own_unit) or own_unit
         if size and named_unit and canonical_unit(own_unit) not in (None, named_unit):
             raise InputError(

@@ -23,7 +23,9 @@ SEPARATORS = ",;\t| "
 HEADER_WITHIN = 50
 __all__ = ["fold", "read_text"]  # until callers take them from text.py
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"})
-SUMMARIES = frozenset({"total", "sum", "mean", "average", "sd", "min", "max"})
+TOTALS = frozenset({"total", "sum", "mean", "average"})
+SUMMARIES = TOTALS | {"sd", "min", "max"}
+"""The labels of the rows that sum up Fiji's Results. Where rows have names, Max may be a specimen."""
 _NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)(e[+-]?\d++)?", re.IGNORECASE | re.ASCII)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,]\d{3})+")
 _THOUSANDS = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))|^'")
@@ -75,12 +77,13 @@ class Table:
         check_whole(points, self.lines)
         return points
 
-    def without_summary(self) -> "Table":
-        """Without the totals and means that Fiji and spreadsheets add below, or a row of units above numbered rows."""
+    def without_summary(self, words: frozenset[str] = SUMMARIES) -> "Table":
+        """Without the totals and means that Fiji and spreadsheets add below, or a row of units under the header."""
         end = len(self.rows)
-        while end and not SUMMARIES.isdisjoint(map(column_key, self.rows[end - 1][:2])):
+        while end and not words.isdisjoint(map(column_key, self.rows[end - 1][:2])):
             end -= 1
-        start = int(end > 1 and not self.titles[0] and not any(map(is_number, self.rows[0])))
+        is_unnamed = end > 1 and self.keys[0] not in ("x", "y", "z") and self.rows[0][0].casefold() in MISSING
+        start = int((is_unnamed or (end > 1 and not self.titles[0])) and not any(map(is_number, self.rows[0])))
         return Table(self.path, self.titles, self.rows[start:end], self.lines[start:end])
 
 

@@ -23,7 +23,12 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path}: is not text in UTF-8, marked UTF-16 or the Windows code page; save it as UTF-8")
     if "\n" in text:  # 3D Slicer 5.6 leaves a carriage return in the middle of its rows
         text = text.replace("\r,", ",")
-    return re.sub(r"\r\r\n|\r\n?", "\n", text.replace("\u00a0", " "))
+    return re.sub(r"\r\r\n|\r\n?", "\n", plain(text))
+
+
+def plain(text: str) -> str:
+    """Text with ordinary spaces, and with its accents composed, as macOS does not store them."""
+    return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
 
 
 def fold(name: str) -> str:

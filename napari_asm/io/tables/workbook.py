@@ -14,6 +14,7 @@ import numpy as np
 from napari_asm.core.errors import InputError
 from napari_asm.core.limits import MAX_TEXT_BYTES
 from napari_asm.io.files import check_file
+from napari_asm.io.tables.text import plain
 
 MOST_CELLS = 20_000_000
 """The reader fills the whole rectangle up to the farthest cell, at 32 bytes each."""
@@ -40,7 +41,9 @@ def read_sheets(path: Path) -> dict[str, list[list[str]]]:
     except (InputError, KeyboardInterrupt):
         raise
     except BaseException as error:  # a panic in the library is no Exception
-        raise InputError(f"{path}: is damaged, locked by a password, or not an .xlsx workbook: {error}") from None
+        raise InputError(
+            f"{path}: is damaged, locked by a password, or not an .xlsx workbook: {str(error)[:200]}"
+        ) from None
 
 
 @contextmanager
@@ -93,4 +96,4 @@ def _text(value: object) -> str:
         return f"{value:.15g}"
     if isinstance(value, datetime.date):
         return str(value).removesuffix(" 00:00:00")
-    return str(value).replace("\u00a0", " ").strip()
+    return plain(str(value)).strip()

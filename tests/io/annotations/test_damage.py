@@ -1,7 +1,6 @@
 """Any damage to a file gives an `InputError`, or else finite points."""
 
 import json
-import os
 import zipfile
 
 import numpy as np
@@ -80,7 +79,7 @@ def whole(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", [*TEXTS, *(f"{name} ours" for name in WRITTEN), *IN_SPACE, *OTHERS])
-@settings(max_examples=int(os.environ.get("NAPARI_ASM_FUZZ", "30")))
+@settings(max_examples=30)
 @given(edits=EDITS, detected=st.booleans(), volumes=st.booleans())
 def test_a_damaged_file_is_read_or_refused_but_never_crashes(saved, whole, name, edits, detected, volumes):
     file_name, content, info = whole[name]

@@ -24,6 +24,7 @@ RAW = "Id\t" + "\t".join(f"RawCoord{number}" for number in range(1, 13))
         f'"","V1","V2","V3","V4","V5","V6"\n"a",{ROW}\n',
         f"Id,RawCoord1,RawCoord2,RawCoord3,RawCoord4,RawCoord5,RawCoord6\na,{ROW}\n".replace(",", "\t"),
         '"","X","Y"\n"1",20.25,10.5\n"2",140,30\n"3",60,80.75\n',
+        f"id,x1,y1,x2,y2,x3,y3\n,px,px,px,px,px,px\na,{ROW}\nTotal,{ROW}\n",
         "id,x,y\n1,20.25,10.5\n2,140,30\n3,60,80.75\n",
         "part,x,y,z\na,20.25,10.5,0\na,140,30,0\na,60,80.75,0\n",
     ],

@@ -1,4 +1,5 @@
 import datetime
+import unicodedata
 from pathlib import Path
 
 import pytest
@@ -143,7 +144,7 @@ def test_a_merged_cell_holds_for_all_its_rows(tmp_path):
 )
 def test_any_unicode_text_is_read_as_it_was_written(tmp_path, text, encoding):
     (path := tmp_path / "a.txt").write_bytes(f"#{text}".encode(encoding))
-    assert read_text(path) == f"#{text}"
+    assert read_text(path) == unicodedata.normalize("NFC", f"#{text}")
 
 
 def test_a_volumes_row_gives_its_slice_spacing_or_leaves_it(tmp_path):
@@ -151,3 +152,10 @@ def test_a_volumes_row_gives_its_slice_spacing_or_leaves_it(tmp_path):
     cases = [CaseInfo(name, ImageRef(name, f"/{name}", ""), (), (3, 1, 1), "mm", volume=True) for name in "ab"]
     described = list(map(read_case_table(path).match(cases).apply, cases))
     assert [(case.pixel_size, case.unit) for case in described] == [((2000, 500, 500), "um"), ((3000, 500, 500), "um")]
+
+
+def test_a_planes_row_gives_the_spacing_of_its_stack(tmp_path):
+    (path := tmp_path / "c.csv").write_text("image,pixel_size_mm,slice_spacing_mm\na,1.5,8\n")
+    case = CaseInfo("a_plane1", ImageRef("a", "/a", ""), (1,), image_name="a")
+    described = read_case_table(path).match([case]).apply(case)
+    assert (described.pixel_size, described.slice_spacing, described.unit) == ((1.5, 1.5), 8, "mm")

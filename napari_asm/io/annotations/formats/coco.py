@@ -41,7 +41,7 @@ class _Image(BaseModel):
 
 class _Category(BaseModel):
     id: int | str
-    name: str = Field("", coerce_numbers_to_str=True)
+    name: str | None = Field("", coerce_numbers_to_str=True)
     keypoints: list[str | int] | None = None
 
 
@@ -56,7 +56,7 @@ class _Annotation(BaseModel):
     segmentation: list[list[FiniteFloat]] | _Runs | None = None
     keypoints: list[FiniteFloat] | None = None
     score: FiniteFloat | None = None
-    mark: str = Field("", alias=KEY)
+    mark: str = Field("", alias="napari-asm")
 
 
 class _File(BaseModel):
@@ -94,7 +94,7 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
 
 def write(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> list[Path]:
     """A category for each part: a closed one is a polygon, and any other is keypoints."""
-    entries, annotations = [], []
+    entries, annotations = [], list[dict[str, Any]]()
     for number, image in enumerate(images, 1):
         height, width = image.info.shape
         entries.append({"id": number, "file_name": image.file_name, "width": width, "height": height})
@@ -111,7 +111,11 @@ def write(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> 
 
 def _specimen(annotation: _Annotation, category: _Category | None, image: ImageInfo) -> Specimen:
     """An annotation with a score is some model's prediction."""
-    name, fields, shape = category.name if category else "", read_mark(annotation.mark), annotation.segmentation
+    name, fields, shape = (
+        (category.name or "").strip() if category else "",
+        read_mark(annotation.mark),
+        annotation.segmentation,
+    )
     if isinstance(shape, _Runs):
         check_drawn_size(*shape.size, image)
         specimen = Specimen.joined([Specimen(()), *trace_labels(_mask(shape), {1: name}, direction=image.direction)])

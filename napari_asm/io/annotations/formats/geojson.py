@@ -47,7 +47,7 @@ class _Geometry(BaseModel):
 class _Properties(BaseModel):
     name: str | None = Field(None, coerce_numbers_to_str=True)
     classification: dict[str, Any] | str | None = None
-    mark: str = Field("", alias=KEY)
+    mark: str = Field("", alias="napari-asm")
 
 
 class _Feature(BaseModel):
@@ -106,7 +106,7 @@ def _specimen(geometry: _Geometry, properties: _Properties) -> Specimen:
         raise InputError(f"a geometry of the type {geometry.type[:40]!r} is not read; split it in QuPath")
     group = properties.classification
     label = str((group.get("name") if isinstance(group, dict) else group) or "")
-    name = (properties.name or label) if geometry.type == "Point" else (label or properties.name or "")
+    name = ((properties.name or label) if geometry.type == "Point" else (label or properties.name or "")).strip()
     is_one = not geometry.type.startswith("Multi") or kind == "points"
     members = (
         [[geometry.coordinates]]
@@ -128,6 +128,8 @@ def _outlines(members: Sequence[Any], kind: Kind) -> Iterator[Array]:
             points = np.array(member[0] if kind == "closed" else member, float)[:, 1::-1] - CORNER
         except (TypeError, ValueError, LookupError, OverflowError):
             raise InputError("a geometry's coordinates are not a list of x and y") from None
+        if not np.isfinite(points).all():
+            raise InputError("a geometry has a coordinate that is not a number")
         is_ring = kind == "closed" and len(points) > 1 and np.array_equal(points[0], points[-1])
         yield points[:-1] if is_ring else points
 

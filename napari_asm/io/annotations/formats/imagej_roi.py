@@ -6,7 +6,6 @@ import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import urlencode
 
 import numpy as np
 from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
@@ -30,6 +29,7 @@ from napari_asm.io.annotations.marks import (
     Fields,
     joined,
     mark_of,
+    names_field,
     part_fields,
     read_mark,
     with_mark,
@@ -113,7 +113,7 @@ def _fields(roi: ImagejRoi) -> Fields:
     if found := re.search(rf"^{KEY}: (\{{.*)", roi.props, re.MULTILINE):
         old = json.loads(found[1])
         lists = {key: joined(old[key]) or "" for key in ("fixed", "missing")}
-        names = urlencode(dict(enumerate(old["names"])))
+        names = names_field(old["names"])
         return {
             "case": old["case"],
             "part": old["part"],
@@ -131,9 +131,9 @@ def _pieces(roi: ImagejRoi, fields: Fields, path: Path, options: ReadOptions) ->
     outlines = [np.asarray(xy, float)[:, ::-1] for xy in _coordinates(roi) if len(xy)]
     if kind == "closed":
         outlines = [(one[:-1] if not fields and np.array_equal(one[0], one[-1]) else one) - CORNER for one in outlines]
-    if not outlines:
-        return
-    if roi.composite:
+    if not outlines or roi.roitype in (ROI_TYPE.NOROI, ROI_TYPE.UNKNOWN):
+        yield 0, Specimen((), notes=(f"the ROI {roi.name[:40]!r} is no outline or point, and was left out",))
+    elif roi.composite:
         areas = np.array([signed_area(points) for points in outlines])
         outer = areas * areas[np.abs(areas).argmax()] > 0
         traces = tuple(Trace(outlines[index], kind, name, dense=True) for index in np.flatnonzero(outer))

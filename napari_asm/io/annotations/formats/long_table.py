@@ -15,7 +15,7 @@ from napari_asm.io.annotations.marks import origin_fields, with_mark
 from napari_asm.io.annotations.records import ReadOptions, Record, natural_order, point_part
 from napari_asm.io.annotations.space import listed_record
 from napari_asm.io.tables.case_table import read_facts
-from napari_asm.io.tables.read import MISSING, Table, has_header, read_table
+from napari_asm.io.tables.read import MISSING, TOTALS, Table, has_header, read_table
 from napari_asm.io.tables.text import fold
 
 IMAGE_COLUMNS = ("image", "imagename", "imageid", "file", "filename")
@@ -23,6 +23,7 @@ SPECIMEN_COLUMNS = ("case", "caseid", "specimen", "specimenid", "id")
 POINT_COLUMNS = ("landmark", "landmarkid", "lm", "point", "pointid", "keypoint", "bodypart", "label", "name")
 AXES = {("x", "y", "z"): (1, 1, 1), ("l", "p", "s"): (1, 1, 1), ("r", "a", "s"): (-1, -1, 1), ("x", "y"): (1, 1)}
 """The columns of coordinates, with the signs that make them LPS. The anatomical ones are 3D Slicer's."""
+STATED_KINDS: dict[str, Kind] = {"closed": "closed", "open": "open", "points": "points"}
 YES = frozenset({"1", "1.0", "1,0", "true", "t", "yes", "y", "x", "wahr", "vrai"})
 NO = MISSING | {"0", "0.0", "0,0", "false", "f", "no", "n", "falsch", "faux"}
 
@@ -38,7 +39,7 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
     table = read_table(path, _is_header)
     if table is None:
         raise InputError("has no header with the columns x and y")
-    table = table.without_summary() if table.find("part") is None else table
+    table = table.without_summary(TOTALS)
     axes, signs = next(pair for pair in AXES.items() if set(pair[0]) <= set(table.keys))
     coordinates = [table.find(axis) for axis in axes]
     points = (table.points(coordinates, len(axes))[:, 0] * signs)[:, ::-1]
@@ -83,8 +84,8 @@ class _Columns:
                 row = rows[scattered[0][1]]
                 raise InputError(f"line {self.lines[row]} gives {self.names[row]!r} again; add a column specimen")
             parts = list(self.names)
-        own = rows_by(fold(parts[row]) for row in rows).values()
-        return tuple(self._trace(parts[rows[indices[0]]], [rows[index] for index in indices]) for indices in own)
+        own = rows_by(fold(parts[row]).rstrip(".") for row in rows).values()
+        return tuple(self._trace(parts[rows[indices[-1]]], [rows[index] for index in indices]) for indices in own)
 
     def _trace(self, name: str, rows: list[int]) -> Trace:
         names = [self.names[row] for row in rows]
@@ -97,9 +98,8 @@ class _Columns:
 
     def _kind(self, rows: list[int], is_named: bool) -> Kind | None:
         """A part is closed, unless the table says otherwise or every point of it is a landmark in its own right."""
-        stated = [kind for kind in KINDS if kind == fold(self.kinds[rows[0]]) and kind != "surface"]
-        if stated:
-            return stated[0]
+        if stated := STATED_KINDS.get(fold(self.kinds[rows[0]])):
+            return stated
         if is_named or self.fixed[rows].all() or len(rows) < KINDS["closed"].fewest_landmarks:
             return "points"
         return "closed" if self.has_parts else None

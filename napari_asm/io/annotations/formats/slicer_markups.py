@@ -49,7 +49,7 @@ class _Markup(BaseModel):
 
 class _File(BaseModel):
     markups: list[_Markup]
-    mark: str = Field("", alias=KEY)
+    mark: str = Field("", alias="napari-asm")
 
 
 def recognises(path: Path, start: str) -> bool:

@@ -19,7 +19,7 @@ from napari_asm.io.annotations.space import listed_coordinates, listed_record
 from napari_asm.io.images.info import ImageInfo
 from napari_asm.io.names import unused_name
 from napari_asm.io.tables.case_table import NAME_COLUMNS, read_facts
-from napari_asm.io.tables.read import Table, has_header, read_table
+from napari_asm.io.tables.read import TOTALS, Table, has_header, read_table
 from napari_asm.io.tables.write import write_table
 
 _OURS = re.compile(r"(?P<part>.+)\.(?P<kind>[cops])(?P<point>\d+)(?P<fixed>f?)\.(?P<axis>[xyz])", re.I | re.S)
@@ -45,10 +45,11 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
     table = read_table(path, _is_header)
     if table is None:
         raise InputError("has no header with a column case or image and pairs of columns such as x1, y1")
+    table = table.without_summary(TOTALS)
     run = _run_columns(table)
     titles, columns = ([], run) if run else _landmark_columns(table.titles)
     image, case = table.find(*IMAGE_COLUMNS), table.find(*NAME_COLUMNS)
-    case = 0 if case is None else case  # R's row names have no title
+    case = table.keys.index("") if case is None else case  # R's row names have no title
     specimen = table.find("specimenid", "specimen", "id")
     origin_columns, marks = origin_fields(table)
     facts = read_facts(table, [*columns, image, case, specimen, *origin_columns])
@@ -107,7 +108,7 @@ def _is_header(keys: Sequence[str]) -> bool:
         re.sub(pattern, "y", key) for key in names for pattern in ("x$", r"^x(?=\d+$)") if re.search(pattern, key)
     }
     has_run = any(f"{word}1" in names and f"{word}4" in names for word in _RUNS)
-    is_named = not names.isdisjoint(NAME_COLUMNS) or not keys[0]
+    is_named = not names.isdisjoint(NAME_COLUMNS) or "" in keys
     return is_named and not {"x", "y"} <= set(keys) and (has_run or not names.isdisjoint(partners))
 
 
