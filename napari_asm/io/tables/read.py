@@ -7,7 +7,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -32,6 +32,7 @@ _THOUSANDS = re.compile(r"(?<=\d)[ '\u2019](?=\d{3}(?!\d))|^'")
 IsHeader = Callable[[Sequence[str]], bool]
 
 
+@lru_cache(maxsize=4096)
 def column_key(title: str) -> str:
     """A column's title without its letter case, spaces and punctuation."""
     return re.sub(r"[^\w%]|_", "", fold(title))
@@ -77,6 +78,10 @@ class Table:
         check_whole(points, self.lines)
         return points
 
+    def only(self, rows: Sequence[int]) -> "Table":
+        """The table of the rows at these indices."""
+        return Table(self.path, self.titles, [self.rows[row] for row in rows], [self.lines[row] for row in rows])
+
     def without_summary(self, words: frozenset[str] = SUMMARIES) -> "Table":
         """Without the totals and means that Fiji and spreadsheets add below, or a row of units under the header."""
         end = len(self.rows)
@@ -84,7 +89,7 @@ class Table:
             end -= 1
         is_unnamed = end > 1 and self.keys[0] not in ("x", "y", "z") and self.rows[0][0].casefold() in MISSING
         start = int((is_unnamed or (end > 1 and not self.titles[0])) and not any(map(is_number, self.rows[0])))
-        return Table(self.path, self.titles, self.rows[start:end], self.lines[start:end])
+        return self.only(range(start, end))
 
 
 def read_table(path: Path, is_header: IsHeader) -> Table | None:

@@ -4,6 +4,7 @@ import locale
 import re
 import sys
 import unicodedata
+from functools import lru_cache
 from pathlib import Path
 
 from napari_asm.core.errors import InputError
@@ -31,6 +32,7 @@ def plain(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\u00a0", " ")
 
 
+@lru_cache(maxsize=4096)
 def fold(name: str) -> str:
     """What is the same in all spellings of a name: in either letter case, and however accents are encoded."""
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -1,7 +1,6 @@
 """DeepLabCut's `CollectedData` CSV: header rows for the scorer, perhaps individuals, body parts and coordinates."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +15,7 @@ HEADERS = ("individuals", "bodyparts", "coords")
 
 
 def recognises(path: Path, start: str) -> bool:
-    return has_header(start, _is_header) and "bodyparts" in start.lower()
+    return "bodyparts" in start.lower() and has_header(start, _is_header)
 
 
 def read(path: Path, options: ReadOptions) -> list[Record]:
@@ -25,7 +24,7 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
     headers = {key: row for row in (table.rows[:3] if table else ()) if (key := column_key(row[0])) in HEADERS}
     if table is None or not {"bodyparts", "coords"} <= set(headers):
         raise InputError("lacks one of the rows scorer, bodyparts and coords")
-    table = replace(table, rows=table.rows[len(headers) :], lines=table.lines[len(headers) :])
+    table = table.only(range(len(headers), len(table.rows)))
     axes, parts = [column_key(cell) for cell in headers["coords"]], headers["bodyparts"]
     who = headers.get("individuals", [""] * len(axes))
     xs = [index for index, axis in enumerate(axes) if axis == "x"]

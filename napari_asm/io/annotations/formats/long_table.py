@@ -1,7 +1,6 @@
 """A table with a row a point: x, y and perhaps z, beside the names of its image, specimen, part and point."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -46,22 +45,24 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
     points[~_flags(table, "defined", default=True)] = np.nan
     image, specimen, point = _name_columns(table)
     origin_columns, marks = origin_fields(table)
-    others = [table.find(key) for key in ("part", "fixed", "kind")]
-    facts = read_facts(table, [*coordinates, image, specimen, point, *others, *origin_columns])
-    columns = _Columns(table, points, table.texts(point))
-    images, ids, records = table.texts(image), table.texts(specimen), []
-    for rows in rows_by(zip(map(fold, images), map(fold, ids), strict=True)).values():
-        first, fact = rows[0], facts[rows[0]]
-        if not (images[first] or ids[first]) and len(rows) < len(images):
+    columns, images, ids = _Columns(table, points, table.texts(point)), table.texts(image), table.texts(specimen)
+    groups = list(rows_by(zip(map(fold, images), map(fold, ids), strict=True)).values())
+    used = [
+        *coordinates,
+        image,
+        specimen,
+        point,
+        *map(table.find, ("part", "fixed", "kind", "defined", "selected", "visible", "locked")),
+        *origin_columns,
+    ]
+    used += [column for column in range(len(table.titles)) if column not in used and _varies(table, column, groups)]
+    records = []
+    for rows, facts in zip(groups, read_facts(table.only([rows[0] for rows in groups]), used), strict=True):
+        first = rows[0]
+        if not (images[first] or ids[first]) and len(groups) > 1:
             raise InputError(f"line {table.lines[first]} names no image or specimen")
-        shared = {
-            key: value
-            for key, value in fact.attributes.items()
-            if all(facts[row].attributes.get(key) == value for row in rows)
-        }
-        own = Specimen(columns.traces(rows), id=ids[first])
-        own = replace(fact, attributes=shared if images[first] or ids[first] else {}).apply(own)
-        records.append(listed_record(with_mark(own, marks[first]), options, images[first], ids[first]))
+        own = with_mark(facts.apply(Specimen(columns.traces(rows), id=ids[first])), marks[first])
+        records.append(listed_record(own, options, images[first], ids[first]))
     return records
 
 
@@ -115,6 +116,11 @@ def _name_columns(table: Table) -> tuple[int | None, int | None, int | None]:
     if specimen is not None and len(set(table.texts(specimen))) == len(table.rows) > 1:
         return image, None, specimen if point is None else point
     return image, specimen, point
+
+
+def _varies(table: Table, column: int, groups: Sequence[Sequence[int]]) -> bool:
+    """Whether a column describes points, not specimens."""
+    return any(table.rows[row][column] not in ("", table.rows[rows[0]][column]) for rows in groups for row in rows)
 
 
 def _flags(table: Table, key: str, default: bool) -> Array:

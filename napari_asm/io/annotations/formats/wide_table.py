@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -138,8 +137,7 @@ def _n_axes(values: Array) -> int | None:
 def _split(table: Table, row: int, run: Sequence[int], n_axes: int | None) -> Array:
     if n_axes is None or len(run) % n_axes:
         raise InputError(f"its {len(run)} coordinates do not show which are x, y or z; name them x1, y1, x2, ...")
-    one_row = replace(table, rows=table.rows[row : row + 1], lines=table.lines[row : row + 1])
-    points = one_row.points(run, n_axes)[0, :, ::-1]
+    points = table.only([row]).points(run, n_axes)[0, :, ::-1]
     return np.where((points == 9999).all(axis=1, keepdims=True), np.nan, points)  # MorphoJ's missing point
 
 
