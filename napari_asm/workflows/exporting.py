@@ -1,6 +1,6 @@
 """Writing a project's annotations in another program's format."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from filecmp import cmp
 from pathlib import Path
@@ -19,6 +19,7 @@ from napari_asm.io.project.store import Project, as_project
 
 MOST_NAMED = 5
 """How many of the cases that were left out a note names."""
+UNDECIDED = "planes that are neither accepted nor absent, so each other plane is a file of its own"
 
 
 class Exported(list[Path]):
@@ -96,10 +97,8 @@ def export(
         if not written:
             raise InputError(". ".join([f"{project.path}: there is no {whose} to export", *selection.notes()]))
         targets = {path: folder / path.relative_to(staging) for path in written}
-        _check_free(targets, {path for case in cases for path in case.image.places(project.path)}, overwrite)
-        for old, new in targets.items():
-            new.parent.mkdir(parents=True, exist_ok=True)
-            replace_file(old, new)
+        _spare_images(targets.values(), cases, project)
+        move_exported(targets, set(targets.values()) if overwrite else set())
     return Exported(list(targets.values()), selection.notes())
 
 
@@ -151,9 +150,7 @@ class _Selection:
             if not decided:
                 return None
             if undecided and not self.chosen.one_file:
-                self._left_out.append(
-                    ("the undecided planes of stacks, whose other planes are a file each", first.image_name)
-                )
+                self._left_out.append((UNDECIDED, first.image_name))
         named = [replace(one, case=replace(one.case, id=_file_name(one.case.id, self._case_names))) for one in outlined]
         return OutlinedImage(_file_name(first.image_name, self._image_names), info, named, undecided)
 
@@ -176,12 +173,21 @@ def _file_name(name: str, taken: set[str]) -> str:
     return unused_name(output_path(Path(), name).as_posix(), taken)
 
 
-def _check_free(targets: dict[Path, Path], images: set[Path], overwrite: bool) -> None:
-    taken = [new for old, new in targets.items() if new.exists() and not cmp(old, new, shallow=False)]
-    files = {(status.st_dev, status.st_ino) for status in map(Path.stat, images if taken else ())}
-    for path in taken:
-        if (path.stat().st_dev, path.stat().st_ino) in files:
-            raise InputError(f"{path}: is one of the project's images; use another folder")
-    if taken and not overwrite:
-        cause = f"exists with other content ({len(taken)} such); use another folder, or replace them"
+def move_exported(targets: Mapping[Path, Path], replaceable: Container[Path]) -> None:
+    """Move staged files to their places, or none if one of other content is in the way and not `replaceable`."""
+    kept = {old: new for old, new in targets.items() if new not in replaceable and new.exists()}
+    if taken := [new for old, new in kept.items() if not cmp(old, new, shallow=False)]:
+        cause = f"exists with other content ({len(taken)} such); choose another place, or replace them"
         raise InputError(f"{taken[0]}: {cause}", "overwrite")
+    for old, new in targets.items():
+        new.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(old, new)
+
+
+def _spare_images(targets: Iterable[Path], cases: Sequence[Case], project: Project) -> None:
+    """By the file's identity, as one file may have several spellings."""
+    existing = {(path.stat().st_dev, path.stat().st_ino): path for path in targets if path.exists()}
+    for image in {case.image for case in cases} if existing else ():
+        for status in map(Path.stat, image.places(project.path)):
+            if path := existing.get((status.st_dev, status.st_ino)):
+                raise InputError(f"{path}: is one of the project's images; use another folder")

@@ -77,7 +77,10 @@ def test_only_an_absent_plane_is_exported_as_empty(tmp_path, name):
     outline(project, "s_plane1")
     outline(project, "s_plane2", "absent")
     paths = asm.export(project, tmp_path / "out", name)
-    assert [path.name.partition(".")[0] for path in paths] == ["s_plane1", "s_plane2"] and "undecided" in paths.notes[0]
+    assert [path.name.partition(".")[0] for path in paths] == [
+        "s_plane1",
+        "s_plane2",
+    ] and "neither accepted nor absent" in paths.notes[0]
     assert [asm.read_image(path).pixels.any() for path in paths] == [True, False]
     assert list(imported_again(tmp_path, name)) == ["s_plane1"]
     outline(project, "s_plane0", "absent")

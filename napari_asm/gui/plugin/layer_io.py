@@ -33,13 +33,14 @@ from napari_asm.io.annotations.records import (
     Record,
     naming,
 )
-from napari_asm.io.files import replace_file, staging_folder
+from napari_asm.io.files import staging_folder
 from napari_asm.io.images.discovery import IMAGE_SUFFIXES, backend_of
 from napari_asm.io.images.info import ImageInfo
 from napari_asm.io.images.read import read_image, read_info
 from napari_asm.io.names import case_name, image_stem, unused_name
 from napari_asm.io.project.case import CaseInfo
 from napari_asm.io.project.image_ref import ImageRef
+from napari_asm.workflows.exporting import move_exported
 from napari_asm.workflows.importing.pairing import Pairer, Picture
 
 LayerData = tuple[Any, dict[str, Any], str]
@@ -104,13 +105,11 @@ def write_layers(path: str, layers: list[LayerData]) -> list[str]:
     template, cases = _outlined(image_stem(target), specimens, info)
     with staging_folder(target.parent) as staging:
         written = chosen.write(staging, template, [OutlinedImage(image_stem(target), info, cases)])
-        written = [one for one in written if one.parent == staging][: 1 if chosen.one_file else None]
-        targets = [target] if len(written) == 1 else [target.with_name(one.name) for one in written]
-        if len(targets) > 1 and (taken := [one for one in targets if one.exists()]):
-            raise InputError(f"{taken[0]}: exists already; each plane is a file, so choose another name")
-        for old, new in zip(written, targets, strict=True):
-            replace_file(old, new)
-    return list(map(str, targets))
+        own = [one for one in written if one.parent == staging][: 1 if chosen.one_file else None]
+        targets = {one: target if len(own) == 1 else target.with_name(one.name) for one in own}
+        targets |= {one: target.parent / one.relative_to(staging) for one in written if one.parent != staging}
+        move_exported(targets, replaceable={target})
+    return [str(targets[one]) for one in own]
 
 
 def _image_layer(path: Path) -> LayerData:

@@ -56,10 +56,13 @@ class Format:
         return importlib.import_module(f"{__name__}.formats.{self.module_name}")
 
     def read(self, path: Path, options: ReadOptions) -> list[Record]:
-        """The file's records. For volumes, outlines that it holds slice by slice are stacked."""
+        """The file's records. For volumes, outlines that it holds slice by slice are stacked.
+
+        A DICOM segmentation or structure set says what it is, and is read as that whatever format was named.
+        """
         if not self.reads:
             raise InputError(f"{self.title} can be written but not read; choose from: {', '.join(READABLE)}", "format")
-        records = self.module.read(path, options)
+        records = (_dicom_format(path) or self).module.read(path, options)
         return [replace(one, place=partial(_in_volumes, one)) for one in records] if options.volumes else records
 
     def check(self, template: Template) -> None:
@@ -118,7 +121,7 @@ def get_format(name: str) -> Format:
 def is_annotation_file(path: Path, format_name: str | None = None) -> bool:
     """Whether a file found in a folder may hold annotations, in the named format or in any."""
     if dicom := _dicom_format(path):
-        return format_name is None or dicom is get_format(format_name)
+        return format_name is None or get_format(format_name).name in (dicom.name, "mask")
     suffixes = get_format(format_name).suffixes if format_name else SUFFIXES
     return path.name.lower().endswith(suffixes) and suffixes != DICOM
 

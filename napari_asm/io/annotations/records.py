@@ -11,7 +11,6 @@ import numpy as np
 
 from napari_asm.core.arrays import Array, PixelSize
 from napari_asm.core.errors import InputError
-from napari_asm.core.grouping import rows_by as rows_by
 from napari_asm.core.imaging.units import millimetres_in
 from napari_asm.core.ingest.raw_annotations import Specimen, Trace
 from napari_asm.core.shapes.annotation import Origin

@@ -83,7 +83,11 @@ def positions_record(specimen: Specimen, options: ReadOptions, size: PixelSize |
         if image is NO_IMAGE:
             return listed_record(specimen, options).place(image)
         image = as_slices(image)
-        geometry = (with_size(image, size, "mm") if size else image).geometry
+        if size or options.coordinates == "physical":
+            stated = (size, "mm") if size else (image.voxel_size or image.pixel_size, image.unit)
+            geometry = with_size(image, *stated).geometry
+        else:  # Slicer ignores a TIFF's calibration, but points in a volume are millimetres by our rule
+            geometry = (image if options.volumes else replace(image, slice_spacing=None)).geometry
         placed = moved(specimen, lambda points: geometry.to_index(points[:, ::-1]))
         return [_in_volume(placed, image)] if options.volumes else on_slices(placed, image)
 

@@ -21,7 +21,6 @@ from napari_asm.io.tables.write import from_text
 
 SEPARATORS = ",;\t| "
 HEADER_WITHIN = 50
-__all__ = ["fold", "read_text"]  # until callers take them from text.py
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"})
 TOTALS = frozenset({"total", "sum", "mean", "average"})
 SUMMARIES = TOTALS | {"sd", "min", "max"}

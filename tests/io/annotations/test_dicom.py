@@ -31,7 +31,7 @@ def block(slices, rows=slice(10, 20), cols=slice(15, 35)):
 def test_segments_are_placed_by_their_frames_positions(tmp_path, info, corner, measures):
     masks = {"liver": block([0, 2, 6]), "lesion": block([2], slice(12, 30))}
     path = write_seg(tmp_path / "1-1", masks, corner, **measures)
-    planes = {one.plane: [trace.name for trace in one.traces] for one in read(path, info)}
+    planes = {one.plane: [trace.name for trace in one.traces] for one in read(path, info, "mask")}
     assert planes == {(0,): ["liver"], (2,): ["liver", "lesion"], (6,): ["liver"]}
     (specimen,) = read(path, info, volumes=True)
     for trace in specimen.traces:

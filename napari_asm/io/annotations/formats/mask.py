@@ -17,7 +17,6 @@ from napari_asm.core.shapes.template import Template
 from napari_asm.io.annotations.label_files import LabelFile, label_files, part_mask, with_file_mark
 from napari_asm.io.annotations.label_layers import Layer, layer_specimens, traced
 from napari_asm.io.annotations.label_values import label_values
-from napari_asm.io.annotations.label_values import looks_like_mask as looks_like_mask
 from napari_asm.io.annotations.marks import Fields, read_mark
 from napari_asm.io.annotations.records import Outlined, OutlinedImage, ReadOptions, Record, size_text
 from napari_asm.io.images.info import ImageInfo
@@ -39,7 +38,7 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
         labels, names, notes = label_values(mask)
         specimens = [
             specimen
-            for own in _by_specimen(path, labels, fields)
+            for own in _by_specimen(path, labels, fields, options)
             for specimen in _specimens(Layer(own, mask.info.geometry, names), mask.info, image, options)
         ]
         return [with_file_mark(replace(one, notes=(*notes, *one.notes)), fields, image) for one in specimens]
@@ -91,14 +90,17 @@ def _drawn(template: Template, outlined: Outlined, info: ImageInfo) -> Array:
     return labels
 
 
-def _by_specimen(path: Path, labels: Array, fields: Fields) -> Iterable[Array]:
+def _by_specimen(path: Path, labels: Array, fields: Fields, options: ReadOptions) -> Iterable[Array]:
     """The labels of each specimen, if we wrote several into the file and their numbers beside it."""
     if fields.get("holds") != "several":
         return [labels]
     path = path.absolute()
     beside = (top / INSTANCES / path.relative_to(folder) for folder in path.parents for top in (folder, folder.parent))
     if (found := next((one for one in beside if one.is_file()), None)) is None:
-        raise InputError(f"holds several specimens, and the folder {INSTANCES} that numbers them is not beside it")
+        if options.instances:
+            return [labels]
+        cause = f"holds several specimens, and lacks the folder {INSTANCES} that numbers them"
+        raise InputError(f"{cause}; put it back, or take each piece as a specimen", "instances")
     numbers = read_image(found, indices=True).pixels
     if numbers.shape != labels.shape:
         raise InputError(f"has another size than {found}")
