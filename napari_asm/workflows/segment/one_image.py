@@ -19,6 +19,7 @@ from napari_asm.io.images.info import Plane
 from napari_asm.io.images.read import ImageFile, read_image
 from napari_asm.io.project.case import CaseInfo
 from napari_asm.io.project.image_ref import fingerprint
+from napari_asm.workflows.importing.facts import with_pixel_size
 from napari_asm.workflows.organ_ends import BEYOND_THE_ENDS, Found, follow_the_organ
 from napari_asm.workflows.propose import NOTHING_FOUND
 from napari_asm.workflows.segment.image_files import described, publish
@@ -95,11 +96,10 @@ class SegmentTask:
 
     def _fit_image(self, item: Item, image: ImageFile, progress: Progress) -> list[CaseResult]:
         """The pixel size is the table's, else the batch's, else the file's."""
-        cases = [case.info for case in item.cases(image.info, self.model)]
-        if self.pixel_size:
-            depth = self.pixel_size[0] if len(self.pixel_size) > self.model.ndim else None
-            size = self.pixel_size[-self.model.ndim :]
-            cases = [replace(case, pixel_size=size, unit=self.unit, slice_spacing=depth) for case in cases]
+        empty = item.cases(image.info, self.model)
+        cases = [
+            (with_pixel_size(case, self.pixel_size, self.unit) if self.pixel_size else case).info for case in empty
+        ]
         cases = [item.facts[case.id].apply(case) if case.id in item.facts else case for case in cases]
         planes: dict[Plane, list[CaseResult]] = {}
         fit = partial(self._fit_case, image)

@@ -1,7 +1,7 @@
 """Handing a batch's fits to its review as proposals, without undoing anything that a person did there."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -26,8 +26,8 @@ FACTS = (("pixel_size", "unit", "slice_spacing"), ("subject",), ("attributes",))
 class Given:
     """What the review was last given, so that a change is known to be either the batch's or a person's.
 
-    `fits` holds a digest for each image, `facts` one for each of its `FACTS`, and `revisions` names the saved
-    version of each case that still was the batch's fit.
+    `fits` holds a digest for each image, and `facts` for each case one of each group of `FACTS`. `revisions` names
+    the saved version of each case that still was the batch's fit.
     """
 
     template: str = ""
@@ -89,9 +89,8 @@ class _Changes:
     def take(self, result: ImageResult, known: Sequence[Case]) -> None:
         """Note what one image's result changes."""
         fits = digest([(result.fingerprint, result.path, fit.info.id, fit.landmarks) for fit in result.fits])
-        facts = [digest([_values(fit.info, group) for fit in result.fits]) for group in FACTS]
-        old_facts = self.given.facts.get(result.name, [""] * len(FACTS))
-        if (fits, facts) == (self.given.fits.get(result.name), old_facts):
+        facts = {fit.info.id: _digests(fit.info) for fit in result.fits}
+        if fits == self.given.fits.get(result.name) and facts.items() <= self.given.facts.items():
             return
         image = ImageRef.to(Path(result.path), self.review.path, result.fingerprint)
         new = {fit.info.id: self._case(fit, image) for fit in result.fits}
@@ -101,7 +100,6 @@ class _Changes:
         if new and (lost := [case.id for case in cases if _place(case) in worked - set(on_plane)]):
             self.conflicts[result.name] = lost[0]
             return
-        changed = [name for group, a, b in zip(FACTS, facts, old_facts, strict=True) if a != b for name in group]
         refitted = fits != self.given.fits.get(result.name)
         for case in cases:
             fresh = new.pop(case.id, None)
@@ -115,10 +113,11 @@ class _Changes:
                 if saved := self.review.save_if_unchanged(case.annotated(fresh.annotation, fresh.status)):
                     self.given.revisions[case.id] = saved.revision
             if source := on_plane.get(_place(case)):
-                self._described.append(replace(case, image=image, **_values(source, changed)))
+                self._described.append(replace(case, image=image, **self._new_facts(case, source)))
+                facts.setdefault(case.id, facts[source.id])
         self._added += [case for case in new.values() if refitted and _place(case) not in worked]
         self.given.fits[result.name] = fits
-        self.given.facts[result.name] = facts if result.fits else old_facts
+        self.given.facts |= facts
 
     def save(self) -> None:
         """Change the review."""
@@ -130,6 +129,13 @@ class _Changes:
             self.review.add_cases(self._added)
             summaries = self.review.summaries()
             self.given.revisions |= {case.id: summaries[case.id].revision for case in self._added}
+
+    def _new_facts(self, case: CaseInfo, source: CaseInfo) -> dict[str, Any]:
+        """The batch's facts, but for those that a person has changed in the review."""
+        own = _digests(case)
+        given = self.given.facts.get(case.id) or self.given.facts.get(source.id, own)
+        groups = (group for group, now, before in zip(FACTS, own, given, strict=True) if now == before)
+        return {name: getattr(source, name) for group in groups for name in group}
 
     def _case(self, fit: CaseResult, image: ImageRef) -> Case:
         """The fit as a proposal, under the names that its parts have in the review."""
@@ -148,5 +154,5 @@ def _place(case: CaseInfo) -> tuple[object, ...]:
     return case.image.fingerprint, *case.place[1:]
 
 
-def _values(case: CaseInfo, names: Iterable[str]) -> Mapping[str, Any]:
-    return {name: getattr(case, name) for name in names}
+def _digests(case: CaseInfo) -> list[str]:
+    return [digest([getattr(case, name) for name in group]) for group in FACTS]

@@ -14,7 +14,6 @@ import numpy as np
 from napari_asm.core.arrays import PixelSize
 from napari_asm.core.errors import InputError
 from napari_asm.core.imaging.prepared_image import as_pixel_size
-from napari_asm.core.imaging.units import canonical_unit
 from napari_asm.core.progress import Progress, silent
 from napari_asm.core.search.model import Model
 from napari_asm.core.shapes.template import Template
@@ -139,10 +138,11 @@ def segment(
         raise InputError(f"jobs must be 1 or more, not {jobs}")
     folder, model = BatchFolder(Path(output).absolute(), overwrite), as_model(model)
     per_image, whole = _formats([formats] if isinstance(formats, str) else formats, model.template)
-    size = as_pixel_size(pixel_size, 3 if np.size(pixel_size) == 3 else model.ndim)
+    n_sizes = np.asarray(pixel_size).size
+    size = as_pixel_size(pixel_size, 3 if n_sizes == 3 else model.ndim)
     digest = hashlib.sha256(model_bytes(model)).hexdigest()[:12]
     find_all = wants_all(model.several, objects)
-    task = SegmentTask(model, digest, folder, per_image, find_all, size, canonical_unit(unit) or unit)
+    task = SegmentTask(model, digest, folder, per_image, find_all, size and size[:n_sizes], unit)
     before, notes = read_index(folder), list[str]()
     given = [images] if isinstance(images, str | os.PathLike) else list(images)
     items = find_items(given, folder, before.images if before else {})

@@ -61,11 +61,12 @@ def test_later_runs_keep_corrections_and_bring_new_fits_sizes_and_groups(review,
         assert float(table(out)[case.id]["ossicle_area_mm2"]) == area(shape, 0.5)
 
 
-def test_a_size_typed_in_the_review_stays_until_the_batch_gives_another(review, model, images, out):
+def test_a_size_typed_in_the_review_outlasts_later_runs(review, model, images, out):
     review.describe_cases([replace(review.case("b"), pixel_size=(2.0, 2.0))])
-    for given, expected in ((5, 2), (3, 3)):
+    for given in (5, None, 3):
         asm.segment(model, images, out, pixel_size=given)
-        assert float(table(out)["b"]["ossicle_area_mm2"]) == area(model.fit(BONES.images[1]).landmarks, expected)
+        assert float(table(out)["b"]["ossicle_area_mm2"]) == area(model.fit(BONES.images[1]).landmarks, 2)
+    assert asm.review_project(out).case("a").pixel_size == (3, 3)
 
 
 def test_absent_unfinished_and_removed_cases_have_no_numbers(review, model, images, out):

@@ -250,3 +250,8 @@ def test_an_image_named_like_a_plane_keeps_its_own_files(model, images, out):
     shutil.move(images / "a.png", images / "s_plane0.png")
     assert asm.segment(model, images, out).n_failed == 0 and len(table(out)) == 5
     np.testing.assert_allclose(landmarks(out / "landmarks/s_plane0.csv"), model.fit(BONES.images[0]).landmarks)
+
+
+def test_three_sizes_give_a_stack_its_volume(model, tmp_path, out):
+    asm.segment(model, write_stack(tmp_path / "s.tif", [0, 0]), out, pixel_size=(8, 0.5, 0.5))
+    assert {(case.slice_spacing, case.pixel_size) for case in asm.review_project(out).cases()} == {(8, (0.5, 0.5))}
