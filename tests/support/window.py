@@ -67,7 +67,7 @@ class Window:
     def activate(self) -> None:
         """There is no window manager to give the keyboard back when a form closes."""
         self.main.activateWindow()
-        wait_until(self.main.isActiveWindow)
+        wait_until(lambda: self.main.isActiveWindow() and self.dock.isVisible())
 
     def open(self, folder: Any) -> Any:
         self.bench.open(folder)

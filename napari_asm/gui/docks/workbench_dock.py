@@ -32,7 +32,7 @@ class WorkbenchDock(Dock):
         self.bench = workbench_of(napari_viewer)
         super().__init__(self.bench)
         self._starts = Starts(self.bench, napari_viewer, self)
-        self.page: Welcome | ProjectPage = Welcome(self.bench, self._starts)
+        self.page = self._new_page()
         self.status = StatusLine(self.bench)
         self.setLayout(column(self.page, self.status, gap=4, grow=self.page))
         self.layout().setContentsMargins(4, 2, 8, 0)
@@ -40,11 +40,14 @@ class WorkbenchDock(Dock):
 
     def refresh(self) -> None:
         if self.bench.session is not self.page.outliner:
-            old = self.page
-            self.page = (Welcome if self.bench.session is None else ProjectPage)(self.bench, self._starts)
+            old, self.page = self.page, self._new_page()
             self.layout().replaceWidget(old, self.page)
             old.hide()
             old.deleteLater()
+            self.page.show()
+
+    def _new_page(self) -> "Welcome | ProjectPage":
+        return (Welcome if self.bench.session is None else ProjectPage)(self.bench, self._starts)
 
     def _show_summary(self, summary: "ImportSummary") -> None:
         show_summary(self, summary)
