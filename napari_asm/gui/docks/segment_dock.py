@@ -25,7 +25,7 @@ class SegmentDock(Dock):
 
     def __init__(self, napari_viewer: ViewerModel) -> None:
         segmenter = self.segmenter = segmenter_of(napari_viewer)
-        super().__init__(segmenter)
+        super().__init__(segmenter, napari_viewer)
         self.model = button("", "Choose a model file, or drop one on the viewer.", self._choose_model, "field")
         self.images = ComboBox(choices=lambda _: [(one.name, one) for one in reversed(users_images(napari_viewer))])
         self.images.native.setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from magicgui.widgets import Widget
+from napari.components import ViewerModel
 from napari.settings import get_settings
 from psygnal import SignalInstance
 from qtpy.QtCore import Qt
@@ -15,6 +16,7 @@ from napari_asm.editing.commands import COMMANDS
 from napari_asm.editing.front import Front
 from napari_asm.editing.workbench import Workbench
 from napari_asm.gui.docks.kit.forms import Form
+from napari_asm.gui.docks.kit.opengl import guard_layer_removal
 from napari_asm.gui.docks.kit.theme import apply_theme
 from napari_asm.gui.docks.kit.widgets import add_item, button, icon_button, tooltip
 
@@ -102,14 +104,20 @@ class ProjectPanel(Panel):
 class Dock(Panel):
     """A whole dock: it follows napari's theme, and keeps what is typed in its fields from the viewer's keys."""
 
-    def __init__(self, front: Front) -> None:
+    def __init__(self, front: Front, viewer: ViewerModel) -> None:
         super().__init__(front)
+        self.viewer = viewer
         self.setMinimumWidth(WIDTH)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         events = get_settings().appearance.events
         events.theme.connect(self._restyle)
         events.font_size.connect(self._restyle)
         self._restyle()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        window = self.window()
+        guard_layer_removal(self.viewer, window.parentWidget() or window)  # a floating dock is a window of its own
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         """Hand to napari only the keys that were not meant for a field. Enter in a field must not accept the case."""
