@@ -44,7 +44,7 @@ def taught(tmp_path_factory):
     desk = new_project(tmp_path_factory.mktemp("volumes") / "organs")
     outline(desk, 1, 0, (0.15, 0.5, 0.85))
     outline(desk, 1, 1, (0.4,))
-    desk.do(lambda session: session.rename_part("surface", "bean"))
+    desk.do(lambda session: session.rename_part("object", "bean"))
     desk.run("new_part")
     outline(desk, 2, 2, (0.2, 0.5, 0.8))
     outline(desk, 2, 0, (0.5,))
@@ -68,7 +68,7 @@ def test_a_surface_follows_each_slice_that_is_drawn_or_edited(tmp_path):
         return (
             open_project(tmp_path / "organs")
             .case("organs_000")
-            .annotation.outlines["surface"]
+            .annotation.outlines["object"]
             .voxels.dense(truth.shape)
         )
 
@@ -77,7 +77,7 @@ def test_a_surface_follows_each_slice_that_is_drawn_or_edited(tmp_path):
     desk.run("view_sagittal")
     assert [stroke.key for stroke in desk.view.scene.strokes] == [None] and len(desk.view.scene.marks) >= 4
     desk.run("view_axial")
-    desk.view.slice = Slice(0, int(desk.draft.annotation.outlines["surface"].sections[1][0, 0]))
+    desk.view.slice = Slice(0, int(desk.draft.annotation.outlines["object"].sections[1][0, 0]))
     desk.key("Escape")
     [drawn] = desk.view.scene.strokes
     desk.drag(drawn.points[0], drawn.points[0] + 0.8 * (drawn.points[0] - drawn.points.mean(axis=0)))
@@ -85,11 +85,11 @@ def test_a_surface_follows_each_slice_that_is_drawn_or_edited(tmp_path):
     desk.key("Control-Z")
     assert (mask() == before).all()
     desk.drag(drawn.points[0], button=2)
-    assert len(desk.draft.annotation.outlines["surface"].sections) == 2
+    assert len(desk.draft.annotation.outlines["object"].sections) == 2
 
 
 def test_a_few_slices_teach_a_model_that_proposes_on_the_next_volume(volumes):
-    assert volumes.draft.part_names == ["bean", "surface"] and volumes.session.case.status == "proposed"
+    assert volumes.draft.part_names == ["bean", "object"] and volumes.session.case.status == "proposed"
     labels = label_image(volumes.draft.template, volumes.draft.shape, ORGANS.labels[1].shape)
     assert min(dice(labels == label, ORGANS.labels[1] == label) for label in (1, 2)) > 0.85
     for command, axis in (("view_axial", 0), ("view_coronal", 1), ("view_sagittal", 2)):
@@ -140,7 +140,7 @@ def test_a_later_volume_drawn_by_hand_gets_the_same_landmarks(volumes):
     volumes.run("clear")
     outline(volumes, 1, 0, (0.15, 0.5, 0.85), number=1)
     volumes.key("Enter")
-    assert "“surface” is not drawn" in volumes.jobs.notice
+    assert "“object” is not drawn" in volumes.jobs.notice
     volumes.key("N")
     volumes.key("Enter")
     project = open_project(volumes.session.project.path)

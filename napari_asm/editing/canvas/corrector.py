@@ -19,6 +19,8 @@ from napari_asm.editing.view import OpenImage
 
 UNCERTAIN_ABOVE = 0.04
 """A landmark is uncertain if its expected error is more than this share of the shape's radius."""
+MOST_UNCERTAIN = 0.15
+"""No larger share of the landmarks is coloured, so that the colour says where to look first."""
 
 
 class Corrector:
@@ -46,7 +48,8 @@ class Corrector:
         fit = last if last and set(last.pins) <= set(draft.annotation.pins) else self._prepared[1]
         pins = np.reshape([pin.position for pin in draft.annotation.pins], (-1, draft.shape.shape[1]))
         pinned = (np.abs(draft.shape[:, None] - pins).max(axis=-1) < MET).any(axis=1)
-        return (fit.errors > UNCERTAIN_ABOVE * rms_radius(fit.landmarks)) & ~pinned
+        bound = max(UNCERTAIN_ABOVE * rms_radius(fit.landmarks), float(np.quantile(fit.errors, 1 - MOST_UNCERTAIN)))
+        return (fit.errors > bound) & ~pinned
 
     def forget(self) -> None:
         self.jobs.cancel("prepare")

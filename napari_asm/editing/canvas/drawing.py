@@ -17,6 +17,8 @@ from napari_asm.editing.drafts import surface_edits, template_edits
 from napari_asm.editing.drafts.draft import Draft, add_contour, reshape_contour
 from napari_asm.editing.view import ContourKey, Pen
 
+FIRST_SURFACE = "object"
+"""What a drawn surface is called until the user names it."""
 PINS_A_SECTION = 10
 """A contour drawn on a slice of a model's surface becomes this many pins."""
 
@@ -40,7 +42,9 @@ class Drawing:
         draft = self.editor.draft
         surfaces = [name for name in draft.part_names if name not in {p.name for p in draft.parts if p.is_loose}]
         asked = draft.task.part.name if draft.task and draft.task.part.is_surface else None
-        return self.chosen_part or next(iter(draft.unmatched[::-1]), None) or asked or next(iter(surfaces), "surface")
+        return (
+            self.chosen_part or next(iter(draft.unmatched[::-1]), None) or asked or next(iter(surfaces), FIRST_SURFACE)
+        )
 
     def begin(self) -> None:
         """The user has put the pen down on the image."""

@@ -157,8 +157,9 @@ def _value_beside(sight: Sight, line: Array, text: str) -> Caption:
     """A caption inside an angle, or beside a line: off its middle, where two axes would cross."""
     if len(line) == 3:
         arms = (line[[0, 2]] - line[1]) / sight.screen_pixel
-        inward = (arms / np.maximum(np.linalg.norm(arms, axis=1, keepdims=True), 1e-9)).sum(axis=0) * sight.screen_pixel
-        return _beside(sight, line[1] + 6 * inward, line[1], text)
+        arms /= np.maximum(np.linalg.norm(arms, axis=1, keepdims=True), 1e-9)
+        reach = LETTER[1] * len(text) / max(float(np.linalg.norm(arms[0] - arms[1])) / 2, 0.25)
+        return _beside(sight, line[1] + reach * arms.mean(axis=0) * sight.screen_pixel, line[1], text)
     at, across = 0.7 * line[0] + 0.3 * line[1], np.zeros(line.shape[1])
     down, right = sight.on_screen(line[1] - line[0])[-2:]
     across[sight.axes[-2:]] = (right, -down) if right > 0 else (-right, down)

@@ -19,7 +19,7 @@ Known = tuple[Array, PixelSize | None, str | None]
 """Another case's shape, with its voxel size and direction."""
 N_SEEDS = 9
 """The sections that stand in for a surface which was not drawn, once the user draws on it."""
-SMOOTHING = (0.6, -0.62) * 4
+SMOOTHING = (0.6, -0.62) * 10
 """Taubin's (1995) alternating steps, which take the voxels' stairs off a mesh without shrinking it."""
 
 

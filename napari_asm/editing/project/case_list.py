@@ -29,10 +29,6 @@ class Row(NamedTuple):
     depth: int = 0
 
 
-def needs_review(summary: Summary) -> bool:
-    return summary.needs_review
-
-
 class CaseList(CaseStates):
     """`rows` to show, and the `order` of the cases in them. Both keep their places until the next sort or filter."""
 

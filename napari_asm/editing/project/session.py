@@ -8,6 +8,7 @@ from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
 from napari_asm.core.search.stage import Click
 from napari_asm.editing import guidance
+from napari_asm.editing.canvas.drawing import FIRST_SURFACE
 from napari_asm.editing.drafts.draft import Draft
 from napari_asm.editing.drafts.history import Change
 from napari_asm.editing.drafts.surface_edits import Known, match_surfaces
@@ -162,7 +163,7 @@ class Session(OpenCase):
         if not self.is_defining:
             raise InputError("parts can be added only to the first outline, before another case is worked on")
         if self.case.volume:
-            self.choose_part(new_name("surface", self.editor.draft.part_names))
+            self.choose_part(new_name(FIRST_SURFACE, self.editor.draft.part_names))
         else:
             self.choose(self.drawing.closed_pen)
 

@@ -6,7 +6,7 @@ from napari.layers import Image, Labels
 
 from napari_asm.core.arrays import Array
 from napari_asm.editing.view import OpenImage, Window
-from napari_asm.gui.viewer.contrast import as_picture, first_window, set_window
+from napari_asm.gui.viewer.contrast import as_picture, first_gamma, first_window, set_window
 from napari_asm.gui.viewer.overlays import OURS, Overlays
 from napari_asm.gui.viewer.planes import LayerPlane
 
@@ -21,6 +21,7 @@ class ImageLayer:
         self._pixels: Array | None = None
         self._first: Window | None = None
         self._chosen: Window | None = None
+        self._gamma = 1.0
 
     @property
     def window(self) -> Window | None:
@@ -108,6 +109,8 @@ class ImageLayer:
         else:
             layer.data = data
         layer.reset_contrast_limits_range()
+        if window is None and layer.gamma in (1, self._gamma):
+            self._gamma = layer.gamma = 1 if rgb else first_gamma(data, first)
         self._pixels, self._first = pixels, first
         self.window = window
         return layer, True

@@ -75,8 +75,9 @@ class OutlineLayers:
         if strokes and (parts := [one.key and one.key[0] for one in strokes]) != list(layer.features.get("part", ())):
             layer.features = {"part": parts}
         self.shown = [(stroke.key, data.copy()) for stroke, data in zip(strokes, layer.data, strict=True)]
-        if any(not 0.8 < own / width < 1.25 for own in [*layer.edge_width, layer.current_edge_width]):
-            layer.current_edge_width = layer.edge_width = width
+        layer.current_edge_width = width * np.sqrt(self.overlays.stretch)
+        if any(not 0.8 < own / width < 1.25 for own in layer.edge_width):
+            layer.edge_width = width
             layer.refresh(thumbnail=False, extent=False)
 
     def _show_marks(self, marks: Sequence[Mark]) -> None:
@@ -91,8 +92,7 @@ class OutlineLayers:
         layer, step = self.points_layer(NAMES), self.overlays.screen_pixel
         if not captions and not len(layer.data):
             return
-        where = self.overlays.plane.slice_shown(self.overlays.viewer)
-        halo = step * (HALO if len(step) == 2 else np.insert(HALO, where.axis if where else 0, 0, axis=1))
+        halo = step * (HALO @ np.eye(len(step))[self.overlays.screen_axes])
         with layer.events.set_data.blocker(), layer.events.highlight.blocker():
             if self._put(layer, [one.position + offset for offset in halo for one in captions]):
                 inks = [colours.HALO] * len(captions) * (len(HALO) - 1) + [one.colour for one in captions]

@@ -39,12 +39,21 @@ class Overlays:
         return 1 / (self.viewer.scene.camera.zoom * self._pixel_size)
 
     @property
-    def line_width(self) -> float:
-        """About two screen pixels, in the image's pixels."""
+    def screen_axes(self) -> list[int]:
+        """The two of the image's axes that lie in the screen."""
         where = self.plane.slice_shown(self.viewer)
-        return 2 * float(
-            np.sqrt(np.prod((np.delete(self.screen_pixel, where.axis) if where else self.screen_pixel)[-2:]))
-        )
+        return [axis for axis in range(len(self.plane.axes)) if where is None or axis != where.axis][-2:]
+
+    @property
+    def line_width(self) -> float:
+        """Two screen pixels across the coarser axis. napari's widths are in pixels, so across the other it is less."""
+        return 2 * float(self.screen_pixel[self.screen_axes].min())
+
+    @property
+    def stretch(self) -> float:
+        """How many times as long as wide a pixel is on screen."""
+        size = self._pixel_size[self.screen_axes]
+        return float(size.max() / size.min())
 
     def attach(self, plane: LayerPlane) -> None:
         if any(layer.ndim != plane.layer.ndim for layer in self.layers.values()):

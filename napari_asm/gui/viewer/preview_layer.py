@@ -8,11 +8,16 @@ import numpy as np
 from napari.layers import Image, Surface, Vectors
 
 from napari_asm.core.arrays import Array, present
+from napari_asm.core.shapes.meshes import vertex_normals
 from napari_asm.editing.canvas import colours
 from napari_asm.editing.view import Mesh
 from napari_asm.gui.viewer.overlays import Overlays, reslice
 
 GUIDES, BLUR, SURFACE = "guides", "search blur", "surface"
+STRETCHED = 1.5
+"""On pixels that are this much longer than wide, lines are drawn several times."""
+LIGHTS = np.array([(0.0, 0.87, 0.5), (0.8, 0.0, -0.6)])
+"""Two fixed directions of light, which each shine both ways."""
 
 
 class PreviewLayers:
@@ -35,6 +40,8 @@ class PreviewLayers:
         if not any(map(len, segments.values())):
             self.overlays.set_visible(False, GUIDES)
             return
+        if self.overlays.stretch > STRETCHED:
+            segments = {colour: self._thickened(own) for colour, own in segments.items()}
         fits = all(len(own) <= self._room.get(colour, 0) for colour, own in segments.items())
         needed = sum(map(len, segments.values()))
         keeps = fits and len(layer.data) == sum(self._room.values()) <= 4 * needed + 512
@@ -65,16 +72,16 @@ class PreviewLayers:
             return
         vertices = self.overlays.plane.embed(np.nan_to_num(np.concatenate([mesh.vertices for mesh in meshes])))
         layer, before, self._meshes = self.overlays.get(SURFACE), self._meshes, meshes
+        inks = np.concatenate(list(map(self._lit, meshes)))
         pairs = zip(meshes, before, strict=False)
         if layer and len(before) == len(meshes) and all(a.faces is b.faces and a.colour == b.colour for a, b in pairs):
-            layer.vertices[:] = vertices
+            layer.vertices[:], layer.vertex_colors[:] = vertices, inks
             layer.refresh(thumbnail=False, extent=False, highlight=False)
         else:
             counts = [len(mesh.vertices) for mesh in meshes]
             faces = np.concatenate([mesh.faces + sum(counts[:number]) for number, mesh in enumerate(meshes)])
-            inks = np.repeat([colours.rgba(mesh.colour) for mesh in meshes], counts, axis=0)
             if layer is None:
-                self.overlays.need(SURFACE, partial(Surface, (vertices, faces), vertex_colors=inks, shading="smooth"))
+                self.overlays.need(SURFACE, partial(Surface, (vertices, faces), vertex_colors=inks, shading="none"))
             else:
                 layer.visible = False  # or it would be drawn with the colours of other vertices
                 layer.data, layer.vertex_colors = (vertices, faces), inks
@@ -100,6 +107,21 @@ class PreviewLayers:
         if plane.layer in layers and layers.index(layer) != layers.index(plane.layer) + 1:
             layers.move(layers.index(layer), layers.index(plane.layer) + 1)
         layer.visible = True
+
+    def _thickened(self, segments: Array) -> Array:
+        """Copies side by side along the finer axis, across which one line would be too thin."""
+        step, stretch = self.overlays.screen_pixel, self.overlays.stretch
+        fine = max(self.overlays.screen_axes, key=step.__getitem__)
+        offsets = (
+            np.linspace(-1, 1, min(round(stretch), 6))[:, None] * (1 - 1 / stretch) * step * np.eye(len(step))[fine]
+        )
+        return (segments + offsets[:, None, None]).reshape(-1, *segments.shape[1:])
+
+    def _lit(self, mesh: Mesh) -> Array:
+        """A colour for each vertex. napari's own shading goes wrong on oblong voxels and under a flipped camera."""
+        normals = vertex_normals(np.nan_to_num(mesh.vertices) / self.overlays.screen_pixel, mesh.faces)
+        light = 0.3 + 0.5 * np.abs(normals @ LIGHTS[0]) + 0.3 * np.abs(normals @ LIGHTS[1])
+        return np.column_stack([np.outer(light, colours.rgba(mesh.colour)[:3]).clip(0, 1), np.ones(len(light))])
 
     def _blur_layer(self, name: str, metadata: dict[str, int], units: tuple[object, ...], **_: Any) -> Image:
         plane = self.overlays.plane

@@ -7,17 +7,19 @@ from typing import Any
 import numpy as np
 from napari.components import ViewerModel
 from napari.layers import Labels, Shapes
+from napari.utils.colormaps import CyclicLabelColormap
 from napari.utils.key_bindings import coerce_keybinding
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
 from napari_asm.core.progress import Progress
+from napari_asm.editing.canvas import colours
 from napari_asm.editing.canvas.outliner import Outliner
 from napari_asm.editing.canvas.scenes import add_path
 from napari_asm.editing.commands import COMMANDS, KEYS
 from napari_asm.editing.front import Front
 from napari_asm.editing.project.session import Session
-from napari_asm.editing.view import OpenImage, Pen, Scene, Slice, Window
+from napari_asm.editing.view import OpenImage, Pen, Scene, Slice, Stroke, Window
 from napari_asm.gui.plugin.warm_up import warm_up
 from napari_asm.gui.viewer.image_layer import ImageLayer, covering, fit_view
 from napari_asm.gui.viewer.mouse import Mouse
@@ -25,8 +27,8 @@ from napari_asm.gui.viewer.outline_layers import LANDMARKS, NAMES, OUTLINE, Outl
 from napari_asm.gui.viewer.overlays import OURS, Overlays
 from napari_asm.gui.viewer.pens import Pens
 from napari_asm.gui.viewer.planes import PLACEMENT, LayerPlane, displayed_plane, placement
-from napari_asm.gui.viewer.preview_layer import GUIDES, PreviewLayers
-from napari_asm.gui.viewer.upright import turn_upright
+from napari_asm.gui.viewer.preview_layer import GUIDES, STRETCHED, PreviewLayers
+from napari_asm.gui.viewer.upright import look_from_the_front, turn_upright
 
 STILL = OUTLINE, LANDMARKS, NAMES
 NOTICED = {"inserted", "removed", "reordered", "visible", "opacity", "blending", "mode", "contrast_limits", *PLACEMENT}
@@ -135,7 +137,8 @@ class NapariView:
 
     def show(self, scene: Scene) -> None:
         if self._is_whole:
-            self._show_previews(scene, [stroke for stroke in scene.strokes if not stroke.key])
+            too_thin = self.overlays.stretch > STRETCHED
+            self._show_previews(scene, [stroke for stroke in scene.strokes if too_thin or not stroke.key])
             self._layers.show([stroke for stroke in scene.strokes if stroke.key], scene.marks, scene.captions)
             if self._is_moving:
                 self.overlays.set_visible(True, *STILL)
@@ -152,7 +155,8 @@ class NapariView:
         where = placement(plane.layer)
         if not whole_stack and np.any(plane.index):
             where = {"affine": plane.matrix(), "units": where["units"]}
-        layer = Labels(labels if whole_stack else plane.expand(labels), name=name, opacity=0.5, **where)
+        look = {"colormap": CyclicLabelColormap(colors=["transparent", *colours.PARTS]), "opacity": 0.5 if keep else 1}
+        layer = Labels(labels if whole_stack else plane.expand(labels), name=name, **look, **where)
         self._labels.append((self.viewer.add_layer(layer), keep))
         self.viewer.layers.selection.active = active
 
@@ -173,8 +177,9 @@ class NapariView:
         fit_view(
             self.viewer, plane if len(plane.axes) == 3 else LayerPlane(plane.layer, (*range(plane.layer.ndim),), ())
         )
+        self._turn_upright(self._direction)
         if where is None:
-            self.viewer.scene.camera.angles = (-15, 30, 20)
+            look_from_the_front(self.viewer, self._direction)
 
     def clear(self, *, keep: bool = False) -> None:
         if shapes := self.overlays.get(OUTLINE):
@@ -209,7 +214,7 @@ class NapariView:
             self._direction = direction
             turn_upright(self.viewer, direction)
 
-    def _show_previews(self, scene: Scene, strokes: Sequence[Any]) -> None:
+    def _show_previews(self, scene: Scene, strokes: Sequence[Stroke]) -> None:
         lines = Scene(segments=dict(scene.segments))
         for stroke in strokes:
             add_path(lines, stroke.colour, stroke.points, stroke.closed)
