@@ -5,6 +5,7 @@ from dataclasses import replace
 import nrrd
 import numpy as np
 import pytest
+import SimpleITK as sitk
 import tifffile
 from PIL import Image
 
@@ -164,3 +165,47 @@ def test_tps_keeps_its_curves_identifiers_comments_and_scale(tmp_path):
     tps, sliders = asm.export(project, tmp_path / "out", "tps")
     assert tps.read_text().replace(".00000", "") == text
     assert list(csv.reader(sliders.read_text().splitlines()))[1:] == [["3", "4", "5"]]
+
+
+def write_film(path, shape, spacing=(0.5, 0.75, 4, 2)):
+    image = sitk.GetImageFromArray(np.random.default_rng(0).integers(0, 255, shape, np.uint8), isVector=False)
+    image.SetSpacing(spacing[: len(shape)])
+    image.SetOrigin((5, -7, 9, 0)[: len(shape)])
+    sitk.WriteImage(image, path)
+
+
+def write_photograph(path):
+    (exif := Image.Exif())[274] = 6
+    Image.new("L", (60, 90)).save(path, exif=exif, dpi=(300, 300))
+
+
+IMAGES = {
+    "photograph.jpg": write_photograph,
+    "sagittal.nii.gz": lambda path: write_film(path, (60, 90, 2), (4, 0.5, 0.75)),
+    "film.nii.gz": lambda path: write_film(path, (2, 2, 60, 90)),
+    "film.tif": lambda path: tifffile.imwrite(path, np.zeros((2, 60, 90), "u1"), imagej=True, metadata={"axes": "TYX"}),
+}
+
+
+@pytest.mark.parametrize("name", ["mask", "slicer-seg", "slicer"])
+@pytest.mark.parametrize("file_name", IMAGES)
+@pytest.mark.parametrize("others", ["absent", "empty"])
+def test_an_outline_returns_to_its_plane_of_any_image(tmp_path, file_name, name, others):
+    (tmp_path / "images").mkdir()
+    IMAGES[file_name](tmp_path / "images" / file_name)
+    *rest, last = asm.add_images(project := create_project(tmp_path / "p", TEMPLATE), tmp_path / "images")
+    for case_id in rest if others == "absent" else ():
+        outline(project, case_id, "absent")
+    project.describe_cases([replace(outline(project, last), pixel_size=(1.5, 1.25), unit="mm")])
+    asm.export(project, tmp_path / "out", name)
+    again = imported_again(tmp_path, name)
+    assert list(again) == [last]
+    np.testing.assert_allclose(centre_of(again[last]), (30, 30), atol=0.5)
+
+
+def test_a_stacks_mask_keeps_its_format_and_gains_the_spacing(tmp_path):
+    project = project_on(tmp_path, {"s.tif": (2, 60, 90)})
+    sized = {"pixel_size": (1.5, 1.25), "unit": "mm", "slice_spacing": 8.0}
+    project.describe_cases([replace(outline(project, case_id), **sized) for case_id in project.case_ids])
+    (path,) = asm.export(project, tmp_path / "out", "mask")
+    assert (path.name, asm.read_image(path).info.voxel_size) == ("s.tif", pytest.approx((8, 1.5, 1.25)))

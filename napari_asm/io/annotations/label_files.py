@@ -67,7 +67,7 @@ def label_files(image: OutlinedImage, ndim: int, *, with_time: bool = True) -> I
 
     Then each decided plane or volume is a file. So is each frame in time, if the format is not one `with_time`.
     """
-    info, by_plane = image.calibrated, grouped((one.case.plane, one) for one in image.cases)
+    info, by_plane = image.info, grouped((one.case.plane, one) for one in image.cases)
     if not image.undecided and (with_time or not info.frames_shape):
         yield LabelFile(image.name, info, by_plane)
         return

@@ -92,19 +92,23 @@ class OutlinedImage:
         return folder + slash + (self.info.path.name if self.info.path else stem)
 
     @property
+    def calibration(self) -> tuple[PixelSize | None, str | None]:
+        """The cases' pixel size, with the slice spacing first if that is known, and its unit of length."""
+        for case in (one.case for one in self.cases):
+            if case.pixel_size and millimetres_in(case.unit):
+                depth = (case.slice_spacing,) if case.slice_spacing and self.info.is_volume and not case.volume else ()
+                return (*depth, *case.pixel_size), case.unit
+        return None, None
+
+    @property
     def calibrated(self) -> ImageInfo:
         """The info with the cases' pixel size, in its geometry too."""
-        sized = (one.case for one in self.cases if one.case.pixel_size and millimetres_in(one.case.unit))
-        case = next(sized, None)
-        if case is None:
-            return self.info
-        depth = (case.slice_spacing,) if case.slice_spacing and self.info.is_volume and not case.volume else ()
-        return with_size(self.info, (*depth, *(case.pixel_size or ())), case.unit)
+        return with_size(self.info, *self.calibration)
 
 
 def with_size(image: ImageInfo, size: PixelSize | None, unit: str | None) -> ImageInfo:
     """`with_pixel_size`, also for a size that a picture states itself, which its geometry otherwise lacks."""
-    return (image if image.placement else replace(image, pixel_size=None)).with_pixel_size(size, unit)
+    return (image if image.placement or not size else replace(image, pixel_size=None)).with_pixel_size(size, unit)
 
 
 def each_case(images: Iterable[OutlinedImage]) -> Iterator[tuple[OutlinedImage, Outlined]]:

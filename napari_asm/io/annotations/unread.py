@@ -25,6 +25,7 @@ BY_CONTENT = {
     r"<annotations[\s>]": "CVAT's XML; export the task from CVAT as COCO or COCO Keypoints",
     r"<annotation[\s>]": "Pascal VOC or LabelMe XML; export polygons as COCO or LabelMe JSON, or masks as PNG",
     r'"_via_|"shape_attributes"|region_shape_attributes': "a file of the VGG Image Annotator; export it as COCO",
+    r"\Abefore,slide,after": "geomorph's matrix of sliding landmarks, which holds no coordinates",
     r'"from_name"': "Label Studio's JSON; export it as COCO",
 }
 

@@ -35,10 +35,12 @@ NAME_COLUMNS = (
 MOST_LISTED = 20
 """How many of the names left over a message shows."""
 SUBJECT_COLUMNS = ("subject", "subjectid", "patient", "patientid", "individual", "animal")
+_LENGTH = r"[nu\u03bcmc]?m|microns?|(?:nano|micro|milli|centi)met(?:er|re)s?"
 _SIZE_COLUMN = re.compile(
-    r"(?:(?:pixel|voxel)(?:size|spacing|(?P<axis>width|height|depth))?|(?P<slice>slice)?spacing)(?:in)?(?P<unit>nm|um|\u03bcm|mm|cm|m)?"
-    r"|(?P<per>nm|um|\u03bcm|mm|cm|m)per(?:pixel|px)"
+    r"(?P<what>(?:pixel|voxel)(?:size|spacing|(?P<axis>width|height|depth))?|(?P<slice>slice)?spacing)?"
+    rf"(?:scale|resolution)?(?:in)?(?:(?P<unit>{_LENGTH})(?P<per>per(?:pixel|px))?|(?:pixels?|px)per(?P<inverse>{_LENGTH}))?"
 )
+"""The key of a column such as `pixel size (mm)`, `um/px` or `pixels per mm`."""
 
 
 class _Case(Protocol):
@@ -123,6 +125,7 @@ class CaseTable:
         cases_left, used = [case.id for case in names if case.id not in facts], set(chain.from_iterable(found))
         if names and not facts:
             rows_named = _listed(list(self.rows))
+            rows_named += "" if rows_named.isascii() else "; if those look garbled, save the table as UTF-8"
             raise InputError(f"{self.path}: names none of the cases ({_listed(cases_left)}); its rows are {rows_named}")
         return Matching(facts, cases_left, [row for row in self.rows if row not in used])
 
@@ -154,21 +157,25 @@ def read_facts(table: Table, used: Sequence[int | None]) -> list[CaseFacts]:
     A subject that is spelled in several letter cases gets its first spelling throughout.
     """
     subject, unit = table.find(*SUBJECT_COLUMNS), table.find("unit", "units")
-    sizes = {i: found for i, title in enumerate(table.titles) if (found := _SIZE_COLUMN.fullmatch(column_key(title)))}
+    keys = (column_key(title.replace("/", " per ")) for title in table.titles)
+    matches = {index: found for index, key in enumerate(keys) if (found := _SIZE_COLUMN.fullmatch(key))}
+    sizes = {index: found for index, found in matches.items() if any(found.group("what", "per", "inverse"))}
     by_axis = {"depth" if found["slice"] else found["axis"]: index for index, found in sizes.items()}
-    named_units = {found["unit"] or found["per"] for found in sizes.values()}
+    named_units = {canonical_unit(found["unit"] or found["inverse"]) for found in sizes.values()}
     if len(by_axis) < len(sizes) or len(named_units) > 1:
         raise InputError(f"{table.path}: several columns give the pixel size; keep one, or a width and a height")
-    named_unit = (named_units.pop() or "").replace("\u03bc", "u") if sizes else ""
-    values = table.numbers([by_axis.get(axis, by_axis.get(None)) for axis in ("height", "width")])
-    depths = table.numbers([by_axis.get("depth")])[:, 0]
+    named_unit = named_units.pop() if sizes else None
+    columns = [by_axis.get("height", by_axis.get(None)), by_axis.get("width", by_axis.get(None)), by_axis.get("depth")]
+    with np.errstate(divide="ignore"):
+        numbers = table.numbers(columns) ** [-1 if at is not None and sizes[at]["inverse"] else 1 for at in columns]
+    values, depths = numbers[:, :2], numbers[:, 2]
     taken = {*used, subject, unit, *sizes}
     others = {title: table.texts(index) for index, title in enumerate(table.titles) if title and index not in taken}
     facts, spellings = [], dict[str, str]()
     for row, (who, own_unit) in enumerate(zip(table.texts(subject), table.texts(unit), strict=True)):
         try:
             size = None if np.isnan(values[row]).all() else as_pixel_size(tuple(values[row].tolist()))
-            if depths[row] <= 0:
+            if depths[row] <= 0 or np.isinf(depths[row]):
                 raise InputError("the slice spacing must be positive")
         except InputError as error:
             raise InputError(f"{table.path}: line {table.lines[row]}: {error}") from None
@@ -191,4 +198,5 @@ def _names_of(case: CaseInfo) -> CaseNames:
 
 
 def _listed(names: Sequence[str]) -> str:
-    return ", ".join(names[:MOST_LISTED]) + (f" and {len(names) - MOST_LISTED} more" if names[MOST_LISTED:] else "")
+    more = f" and {len(names) - MOST_LISTED} more" if names[MOST_LISTED:] else ""
+    return ", ".join(names[:MOST_LISTED]) + more

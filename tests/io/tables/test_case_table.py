@@ -159,3 +159,21 @@ def test_a_planes_row_gives_the_spacing_of_its_stack(tmp_path):
     case = CaseInfo("a_plane1", ImageRef("a", "/a", ""), (1,), image_name="a")
     described = read_case_table(path).match([case]).apply(case)
     assert (described.pixel_size, described.slice_spacing, described.unit) == ((1.5, 1.5), 8, "mm")
+
+
+@pytest.mark.parametrize(
+    ("title", "expected"),
+    [
+        ("µm/pixel", (4, "um")),
+        ("Pixel size (mm/px)", (4, "mm")),
+        ("pixel size in microns", (4, "um")),
+        ("pixels_per_mm", (0.25, "mm")),
+        ("scale (px/cm)", (0.25, "cm")),
+        ("scale", None),
+        ("mm", None),
+    ],
+)
+def test_the_ways_to_name_a_pixel_size(tmp_path, title, expected):
+    (path := tmp_path / "c.csv").write_text(f"case,{title}\na,4\n", "utf-8")
+    (facts,) = read_case_table(path).rows.values()
+    assert (facts.pixel_size and (facts.pixel_size[0], facts.unit)) == expected

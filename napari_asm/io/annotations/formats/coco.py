@@ -70,7 +70,7 @@ def recognises(path: Path, start: str) -> bool:
 
 
 def read(path: Path, options: ReadOptions) -> list[Record]:
-    """An image's annotations of different categories are parts; several of one category are so many specimens."""
+    """Read each annotated image. Different categories are parts; if one repeats, each annotation is a specimen."""
     file = read_json(path, _File)
     categories: dict[object, _Category] = {one.id: one for one in file.categories}
     by_image = grouped((one.image_id, one) for one in file.annotations)
@@ -93,7 +93,7 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
 
 
 def write(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> list[Path]:
-    """A category for each part: a closed one is a polygon, and any other is keypoints."""
+    """Write one file with a category for each part: a closed one is a polygon, and any other is keypoints."""
     entries, annotations = [], list[dict[str, Any]]()
     for number, image in enumerate(images, 1):
         height, width = image.info.shape
@@ -110,7 +110,7 @@ def write(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> 
 
 
 def _specimen(annotation: _Annotation, category: _Category | None, image: ImageInfo) -> Specimen:
-    """An annotation with a score is some model's prediction."""
+    """One annotation's traces. With a score, it is some model's prediction."""
     name, fields, shape = (
         (category.name or "").strip() if category else "",
         read_mark(annotation.mark),

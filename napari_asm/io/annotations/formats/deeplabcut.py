@@ -19,7 +19,7 @@ def recognises(path: Path, start: str) -> bool:
 
 
 def read(path: Path, options: ReadOptions) -> list[Record]:
-    """Each individual is a specimen. A file with likelihoods holds a network's predictions, which are no truth."""
+    """Read a specimen for each individual on each image. With likelihoods, they are a network's predictions."""
     table = read_table(path, _is_header)
     headers = {key: row for row in (table.rows[:3] if table else ()) if (key := column_key(row[0])) in HEADERS}
     if table is None or not {"bodyparts", "coords"} <= set(headers):

@@ -68,7 +68,7 @@ def recognises(path: Path, start: str) -> bool:
 
 
 def read(path: Path, options: ReadOptions) -> list[Record]:
-    """The features of one plane are the parts of one specimen, or with `instances` a specimen each."""
+    """Read the features of one plane as the parts of one specimen, or with `instances` a specimen each."""
     root = read_json(path, _File).root
     features = root.features if isinstance(root, _Collection) else root if isinstance(root, list) else [root]
     pieces = [(one.geometry, one.properties or _Properties.model_validate({})) for one in features if one.geometry]
@@ -86,7 +86,7 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
 
 
 def write(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> list[Path]:
-    """A feature collection an image, with an annotation for each part, classified by the part's name."""
+    """Write a feature collection an image, with an annotation for each part, classified by its name."""
     paths = []
     for image in images:
         features = [

@@ -81,7 +81,7 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
 
 
 def write(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> list[Path]:
-    """One set an image, for the ROI Manager."""
+    """Write one set an image, for the ROI Manager."""
     paths = []
     for image in images:
         rois = [

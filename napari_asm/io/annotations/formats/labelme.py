@@ -51,7 +51,7 @@ def recognises(path: Path, start: str) -> bool:
 
 
 def read(path: Path, options: ReadOptions) -> list[Record]:
-    """Shapes with one `group_id` are one specimen."""
+    """Read the shapes of each `group_id` as one specimen."""
     file = read_json(path, _File)
 
     def place(image: ImageInfo) -> list[Specimen]:

@@ -18,7 +18,7 @@ def recognises(path: Path, start: str) -> bool:
 
 
 def write(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> list[Path]:
-    """The columns `kind`, `origin` and `confidence` follow only where reading would otherwise get them wrong."""
+    """Write a file a case, with `kind`, `origin` and `confidence` only where reading would get them wrong."""
     parts = [part for part in template.parts for _ in range(part.n_landmarks)]
     paths = []
     for image, outlined in each_case(images):

@@ -28,7 +28,7 @@ NO = MISSING | {"0", "0.0", "0,0", "false", "f", "no", "n", "falsch", "faux"}
 
 
 def recognises(path: Path, start: str) -> bool:
-    """A table of x and y alone, or with only a Label, is left to Fiji, unless R has quoted its row names."""
+    """Whether x and y have names beside them, or R's quoted row names. With only a Label, they are Fiji's."""
     named = {*IMAGE_COLUMNS, *SPECIMEN_COLUMNS, *POINT_COLUMNS, "z", "s"} - {"label"}
     by_r = start.startswith('""')
     return has_header(start, lambda keys: _is_header(keys) and (by_r or not (named.isdisjoint(keys) or "area" in keys)))

@@ -1,7 +1,7 @@
 """Label images and volumes: 0 is the background, and every other value or colour a part."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from napari_asm.core.ingest.raw_annotations import Specimen
 from napari_asm.core.limits import MAX_OBJECTS
 from napari_asm.core.shapes.labels import label_image
 from napari_asm.core.shapes.template import Template
-from napari_asm.io.annotations.label_files import LabelFile, label_files, part_mask, with_file_mark
+from napari_asm.io.annotations.label_files import label_files, part_mask, with_file_mark
 from napari_asm.io.annotations.label_layers import Layer, layer_specimens, traced
 from napari_asm.io.annotations.label_values import label_values
 from napari_asm.io.annotations.marks import Fields, read_mark
@@ -39,7 +39,7 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
         specimens = [
             specimen
             for own in _by_specimen(path, labels, fields, options)
-            for specimen in _specimens(Layer(own, mask.info.geometry, names), mask.info, image, options)
+            for specimen in _specimens(Layer(own, mask.info.placement or Geometry(), names), mask.info, image, options)
         ]
         return [with_file_mark(replace(one, notes=(*notes, *one.notes)), fields, image) for one in specimens]
 
@@ -47,37 +47,36 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
 
 
 def write(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> list[Path]:
-    """The parts' labels, and under `instances` the specimens' numbers for each image that has several."""
+    """Write the parts' labels, and under `instances` the specimens' numbers for each image that has several."""
     several = [image for image in images if any(file.has_several for file in label_files(image, template.ndim))]
     return write_parts(folder, template, images) + write_instances(folder / INSTANCES, template, several)
 
 
 def write_parts(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> list[Path]:
-    """Part i is label i + 1, in every specimen."""
-    files = (file for image in images for file in label_files(image, template.ndim))
-    return [_write(folder, template, file, numbered=False) for file in files]
+    """Write label files in which part i is label i + 1, in every specimen."""
+    return [path for image in images for path in _write(folder, template, image, numbered=False)]
 
 
 def write_instances(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> list[Path]:
-    """A plane's or volume's specimen i is label i + 1, in all its parts."""
-    files = (file for image in images for file in label_files(image, template.ndim))
-    return [_write(folder, template, file, numbered=True) for file in files]
+    """Write label files in which a plane's or volume's specimen i is label i + 1, in all its parts."""
+    return [path for image in images for path in _write(folder, template, image, numbered=True)]
 
 
-def _write(folder: Path, template: Template, file: LabelFile, numbered: bool) -> Path:
-    """Where specimens overlap, the earlier one shows."""
-    info, most = file.info, max(map(len, file.cases.values()), default=1) if numbered else len(template.parts)
-    labels = np.zeros((*info.stack_shape, *info.shape), np.min_scalar_type(most))
-    for plane, cases in file.cases.items():
-        for number, outlined in reversed(list(enumerate(cases, 1))):
-            own = _drawn(template, outlined, info)
-            np.copyto(labels[plane], labels.dtype.type(number) if numbered else own, where=own > 0)
-    mark = file.mark(holds=INSTANCES if numbered else "several" if file.has_several else None)
-    return write_labels(output_path(folder, file.name), labels, info, mark=mark)
+def _write(folder: Path, template: Template, image: OutlinedImage, numbered: bool) -> Iterator[Path]:
+    """Write an image's files. Where specimens overlap, the earlier one shows."""
+    for file in label_files(image, template.ndim):
+        info, most = file.info, max(map(len, file.cases.values()), default=1) if numbered else len(template.parts)
+        labels = np.zeros((*info.stack_shape, *info.shape), np.min_scalar_type(most))
+        for plane, cases in file.cases.items():
+            for number, outlined in reversed(list(enumerate(cases, 1))):
+                own = _drawn(template, outlined, info)
+                np.copyto(labels[plane], labels.dtype.type(number) if numbered else own, where=own > 0)
+        mark = file.mark(holds=INSTANCES if numbered else "several" if file.has_several else None)
+        yield write_labels(output_path(folder, file.name), labels, info, *image.calibration, mark=mark)
 
 
 def _drawn(template: Template, outlined: Outlined, info: ImageInfo) -> Array:
-    """Surfaces that have true masks show those, the smallest on top."""
+    """One case's labels. Surfaces that have true masks show those, the smallest on top."""
     shape = outlined.shape.copy()
     true = [
         (number, part, span) for number, (part, span) in enumerate(template.spans(), 1) if part.name in outlined.voxels
@@ -108,7 +107,7 @@ def _by_specimen(path: Path, labels: Array, fields: Fields, options: ReadOptions
 
 
 def _specimens(layer: Layer, mask: ImageInfo, image: ImageInfo, options: ReadOptions) -> list[Specimen]:
-    """By position in space if both files have one, and otherwise pixel for pixel."""
+    """The mask's specimens, placed by position if both files have one, and otherwise pixel for pixel."""
     stored, labels = image.source or image, layer.labels
     same_grid = (mask.shape, mask.stack_shape) == (stored.shape, stored.stack_shape)
     located = all(

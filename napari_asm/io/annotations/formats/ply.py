@@ -19,7 +19,7 @@ def check(template: Template) -> None:
 
 
 def write(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> list[Path]:
-    """`<case>_<part>.ply` for each surface that is not missing, with its faces wound outward."""
+    """Write `<case>_<part>.ply` for each surface that is not missing, with its faces wound outward."""
     import trimesh
 
     paths, taken = [], set[str]()

@@ -13,7 +13,7 @@ from napari_asm.io.tables.text import read_text
 
 
 def recognises(path: Path, start: str) -> bool:
-    """Nothing marks this flavour, and taking it for the other would move every point."""
+    """Refuse a `.pts` file: nothing marks this flavour, and taking it for the other would move every point."""
     if is_pts(path, start):
         raise AmbiguousFormat(
             f"{path}: .pts comes in two look-alike flavours; give {mention('format', 'pts-ibug')} (pixels, from 1) "

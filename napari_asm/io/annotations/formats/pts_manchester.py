@@ -27,7 +27,7 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
 
 
 def write(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> list[Path]:
-    """Scaled by the image file's own pixel size, which is the one that those tools will see."""
+    """Write a file a case, scaled by the image file's own pixel size, which is the one that those tools see."""
     return [
         write_pts(folder, one, one.shape * (image.info.pixel_size or 1), mark_of(one))
         for image, one in each_case(images)

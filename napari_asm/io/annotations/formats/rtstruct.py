@@ -18,7 +18,7 @@ from napari_asm.io.names import unused_name
 
 
 def read(path: Path, options: ReadOptions) -> list[Record]:
-    """Points of interest, such as an isocentre, are loose points of a volume, and are left out of planes."""
+    """Read the regions. Single points, such as an isocentre, are loose points of a volume, and not of planes."""
 
     def place(image: ImageInfo) -> list[Specimen]:
         placed = moved(Specimen(traces), lambda points: image.geometry.to_index(points[:, ::-1])).traces

@@ -18,7 +18,7 @@ LABEL, STATUS, DEFINED = 11, 14, "2"
 
 
 def read(path: Path, options: ReadOptions) -> list[Record]:
-    """A file with no version line is Slicer 3's, whose rows start with the label. RAS is the default in both."""
+    """Read the points, by default as RAS. With no version line the file is Slicer 3's, with the label first."""
     text = read_text(path)
     system = re.search(r"^#[ \t]*CoordinateSystem[ \t]*=[ \t]*(\w*)", text, re.IGNORECASE | re.MULTILINE)
     versioned = re.search(r"^#[ \t]*Markups fiducial file version", text, re.IGNORECASE | re.MULTILINE)

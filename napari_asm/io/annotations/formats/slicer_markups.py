@@ -70,9 +70,10 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
 
 
 def write(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> list[Path]:
-    """Slicer keeps a point's node when it saves again, so that holds a pixel size which the image's file lacks.
+    """Write a file a case, with a markup a part.
 
-    It drops the mark of the origin, as it should: a person has then been over the outline.
+    Slicer keeps a point's node when it saves again, so that holds a pixel size which the image's file lacks. It drops
+    the mark of the origin, as it should: a person has then been over the outline.
     """
     paths, images = [], [replace(image, info=as_slices(image.info)) for image in images]
     for image, outlined in each_case(images):

@@ -38,7 +38,7 @@ PARAMETERS = "Segmentation_ConversionParameters"
 
 @dataclass(frozen=True)
 class _Segment:
-    """`tag` is our mark on a further specimen's segment, which Slicer keeps when it saves again."""
+    """A named label on a layer. `tag` is our mark on a further specimen's, which Slicer keeps on saving."""
 
     name: str
     layer: int
@@ -69,10 +69,10 @@ def check(template: Template) -> None:
 
 
 def write(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> list[Path]:
-    """A segment for each closed part or surface of each specimen. Those that overlap go on different layers."""
+    """Write a segment for each closed part or surface of each specimen, on another layer where they overlap."""
     paths, images = [], [replace(image, info=as_slices(image.info)) for image in images]
     for image in images:
-        for file in label_files(image, template.ndim, with_time=False):
+        for file in label_files(replace(image, info=image.calibrated), template.ndim, with_time=False):
             mark = file.mark(plane=joined(file.plane) if image.info.frames_shape else None)
             paths.append(output_path(folder, file.name, ".seg.nrrd"))
             _save(paths[-1], *_draw(template, file), file.info.geometry, image.calibrated, mark)
@@ -109,7 +109,7 @@ def _load(path: Path) -> tuple[dict[str, Any], Array, Geometry]:
 
 
 def _segments(header: Mapping[str, Any], n_layers: int) -> Iterator[_Segment]:
-    """Before layers could be shared, segment i was the only one on layer i."""
+    """The header's segments. Before layers could be shared, segment i was the only one on layer i."""
     for number in (found[1] for key in header if (found := re.fullmatch(r"Segment(\d+)_ID", key))):
         name, tags, layer, value = (
             header.get(f"Segment{number}_{key}", "") for key in ("Name", "Tags", "Layer", "LabelValue")
@@ -159,7 +159,7 @@ def _draw(template: Template, file: LabelFile) -> tuple[list[Array], list[_Segme
 def _save(
     path: Path, layers: Sequence[Array], segments: Sequence[_Segment], own: Geometry, image: ImageInfo, mark: str
 ) -> None:
-    """pynrrd writes only ASCII and Slicer reads UTF-8, so the header's texts pass through it percent-encoded."""
+    """Write the file. pynrrd writes only ASCII and Slicer reads UTF-8, so texts pass through percent-encoded."""
     texts = {KEY: mark} if mark else {}
     for number, segment in enumerate(segments):
         values = {
@@ -181,7 +181,7 @@ def _save(
 
 
 def _header(own: Geometry, image: ImageInfo, n_layers: int) -> dict[str, Any]:
-    """The reference geometry, in RAS, is the grid on which Slicer lets the segments be edited."""
+    """The fields of the grid. The reference geometry, in RAS, is the one on which Slicer edits segments."""
     list_axes = 1 if n_layers > 1 else 0
     extent = [end for length in image.volume_shape[::-1] for end in (0, length - 1)]
     reference = ";".join(map(str, [*(TO_RAS @ image.geometry.matrix).ravel().tolist(), *extent]))

@@ -22,7 +22,7 @@ def recognises(path: Path, start: str) -> bool:
 
 
 def read(path: Path, options: ReadOptions) -> list[Record]:
-    """A reconstruction from several views has 3-D `landmarks` in place of `landmarks.pixel`."""
+    """Read the landmarks and curves in pixels, or in 3-D if they were reconstructed from several views."""
     content = _content(read_text(path))
 
     def value(name: str) -> str:

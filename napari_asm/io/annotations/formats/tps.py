@@ -54,7 +54,7 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
 
 
 def write(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> list[Path]:
-    """The specimens, and geomorph's `curves` matrix for the landmarks that slide along a contour."""
+    """Write the specimens, and geomorph's `curves` matrix for the landmarks that slide along a contour."""
     paths, curves = [folder / "landmarks.tps"], _curves(template)
     lines = (line for image, outlined in each_case(images) for line in _lines(image, outlined, curves))
     write_atomic(paths[0], "".join(" ".join(line.splitlines()) + "\n" for line in lines), durable=False)
@@ -93,7 +93,7 @@ def _specimens(text: str) -> Iterator[list[_Block]]:
 
 
 def _record(blocks: Sequence[_Block], options: ReadOptions) -> Record:
-    """A specimen's own mistakes surface when it is placed, so that they do not cost the file's other specimens."""
+    """One specimen's record. Its mistakes surface when it is placed, so that they do not cost the others."""
     values = {block.key: block.value for block in blocks}
     comments = [block.value for block in blocks if block.key == "COMMENT" and block.value]
     ours = read_mark(" ".join(comments))
@@ -123,7 +123,7 @@ def _record(blocks: Sequence[_Block], options: ReadOptions) -> Record:
 
 
 def _traces(blocks: Sequence[_Block]) -> Iterator[Trace]:
-    """In the file's own units, with the axes reversed. `POINTS=` belong to the `CURVES=` or `OUTLINES=` before them."""
+    """A specimen's traces as (y, x) in the file's units. `CURVES=` or `OUTLINES=` gives the kind of `POINTS=`."""
     kind: Kind = "open"
     for block in blocks:
         kind = _KINDS.get(block.key, kind)
@@ -148,7 +148,7 @@ def _curves(template: Template) -> list[slice]:
 
 
 def _stretch(outlined: Outlined) -> float:
-    """TPS has one scale, so pixels that are not square are stretched: shapes in R must not be distorted."""
+    """The factor on y that makes pixels square, as TPS has one scale and shapes in R must not be distorted."""
     size = outlined.case.pixel_size
     return size[0] / size[1] if size and len(size) == 2 else 1.0
 

@@ -73,7 +73,7 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
 
 
 def write(folder: Path, template: Template, images: Sequence[OutlinedImage]) -> list[Path]:
-    """2-D coordinates are in pixels, and the pixel size stands beside them."""
+    """Write one table of all cases. 2-D coordinates are in pixels, and the pixel size stands beside them."""
     coordinates = [
         f"{part.name}.{part.kind[0]}{index + 1}{'f' if index in part.fixed and not part.is_loose else ''}.{axis}"
         for part in template.parts
