@@ -1,5 +1,6 @@
 """A user's table of cases: a row a case or image, with its subject, pixel size and any other columns."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ from typing import Any, ClassVar, Protocol, TypeVar
 
 import numpy as np
 
-from napari_asm.core.arrays import PixelSize
+from napari_asm.core.arrays import Array, PixelSize
 from napari_asm.core.errors import InputError
 from napari_asm.core.imaging.prepared_image import as_pixel_size
 from napari_asm.core.imaging.units import canonical_unit, convert_length
@@ -66,11 +67,17 @@ class CaseFacts:
         """A copy of a case, or of other facts, with what these give, and its own where they are silent."""
         old: Any = case
         changes = {"subject": self.subject or old.subject, "attributes": {**old.attributes, **self.attributes}}
-        return replace(case, **changes, **(self._sizes_for(old) if self.pixel_size else {}))
+        return replace(case, **changes, **(self._sizes_for(old) if self.pixel_size or self.slice_spacing else {}))
 
     def _sizes_for(self, case: Any) -> dict[str, Any]:
-        """A case keeps its own slice spacing if the row gives none. That of a volume is the first of its sizes."""
-        assert self.pixel_size is not None
+        """The fields of size. A case keeps what the row leaves out; a volume's slice spacing is its first size."""
+        if self.pixel_size is None:
+            if case.pixel_size is None and isinstance(case, CaseInfo):
+                raise InputError(f"{case.id}: has no pixel size, so its row needs one beside the slice spacing")
+            if case.pixel_size is None:
+                return {"unit": self.unit, "slice_spacing": self.slice_spacing} if isinstance(case, CaseFacts) else {}
+            spacing = convert_length(self.slice_spacing or 0, self.unit, case.unit)
+            return CaseFacts(None, case.pixel_size[-2:], case.unit, slice_spacing=spacing)._sizes_for(case)
         has_field = hasattr(case, "slice_spacing") and not getattr(case, "volume", False)
         own = case.slice_spacing if has_field else case.pixel_size[0] if len(case.pixel_size or ()) == 3 else None
         depth = self.slice_spacing or (own and convert_length(own, case.unit, self.unit))
@@ -157,40 +164,46 @@ def read_facts(table: Table, used: Sequence[int | None]) -> list[CaseFacts]:
     A subject that is spelled in several letter cases gets its first spelling throughout.
     """
     subject, unit = table.find(*SUBJECT_COLUMNS), table.find("unit", "units")
-    keys = (column_key(title.replace("/", " per ")) for title in table.titles)
-    matches = {index: found for index, key in enumerate(keys) if (found := _SIZE_COLUMN.fullmatch(key))}
-    sizes = {index: found for index, found in matches.items() if any(found.group("what", "per", "inverse"))}
-    by_axis = {"depth" if found["slice"] else found["axis"]: index for index, found in sizes.items()}
-    named_units = {canonical_unit(found["unit"] or found["inverse"]) for found in sizes.values()}
-    if len(by_axis) < len(sizes) or len(named_units) > 1:
-        raise InputError(f"{table.path}: several columns give the pixel size; keep one, or a width and a height")
-    named_unit = named_units.pop() if sizes else None
-    columns = [by_axis.get("height", by_axis.get(None)), by_axis.get("width", by_axis.get(None)), by_axis.get("depth")]
-    with np.errstate(divide="ignore"):
-        numbers = table.numbers(columns) ** [-1 if at is not None and sizes[at]["inverse"] else 1 for at in columns]
-    values, depths = numbers[:, :2], numbers[:, 2]
-    taken = {*used, subject, unit, *sizes}
+    size_columns, named_unit, sizes = _pixel_sizes(table)
+    taken = {*used, subject, unit, *size_columns}
     others = {title: table.texts(index) for index, title in enumerate(table.titles) if title and index not in taken}
     facts, spellings = [], dict[str, str]()
     for row, (who, own_unit) in enumerate(zip(table.texts(subject), table.texts(unit), strict=True)):
         try:
-            size = None if np.isnan(values[row]).all() else as_pixel_size(tuple(values[row].tolist()))
-            if depths[row] <= 0 or np.isinf(depths[row]):
-                raise InputError("the slice spacing must be positive")
+            sized = _sized(*sizes[row].tolist(), named_unit, canonical_unit(own_unit) or own_unit)
         except InputError as error:
             raise InputError(f"{table.path}: line {table.lines[row]}: {error}") from None
-        if size and not (named_unit or own_unit):
-            raise InputError(f"{table.path}: the pixel size has no unit; add a column unit, or name it pixel_size_mm")
         attributes = {title: cells[row] for title, cells in others.items() if cells[row]}
-        depth = None if np.isnan(depths[row]) else float(depths[row])
-        own_unit = canonical_unit(own_unit) or own_unit
-        if size and named_unit and canonical_unit(own_unit) not in (None, named_unit):
-            raise InputError(
-                f"{table.path}: line {table.lines[row]}: the pixel size is in both {named_unit} and {own_unit}"
-            )
-        who = spellings.setdefault(fold(who), who)
-        facts.append(CaseFacts(who or None, size, (named_unit or own_unit) if size else None, attributes, depth))
+        facts.append(replace(sized, subject=spellings.setdefault(fold(who), who) or None, attributes=attributes))
     return facts
+
+
+def _pixel_sizes(table: Table) -> tuple[list[int], str | None, Array]:
+    """The columns that give the pixel size, the unit that their titles name, and each row's (depth, height, width)."""
+    keys = (column_key(title.replace("/", " per ")) for title in table.titles)
+    matches = {index: found for index, key in enumerate(keys) if (found := _SIZE_COLUMN.fullmatch(key))}
+    sizes = {index: found for index, found in matches.items() if any(found.group("what", "per", "inverse"))}
+    by_axis = {"depth" if found["slice"] else found["axis"]: index for index, found in sizes.items()}
+    units = {canonical_unit(found["unit"] or found["inverse"]) for found in sizes.values()}
+    if len(by_axis) < len(sizes) or len(units) > 1:
+        raise InputError(f"{table.path}: several columns give the pixel size; keep one an axis, all in one unit")
+    columns = [by_axis.get("depth"), *(by_axis.get(axis, by_axis.get(None)) for axis in ("height", "width"))]
+    with np.errstate(divide="ignore"):
+        values = table.numbers(columns) ** [-1 if at is not None and sizes[at]["inverse"] else 1 for at in columns]
+    return list(sizes), units.pop() if units else None, values
+
+
+def _sized(depth: float, height: float, width: float, named_unit: str | None, own_unit: str) -> CaseFacts:
+    if all(map(math.isnan, (depth, height, width))):
+        return CaseFacts()
+    if not (named_unit or own_unit):
+        raise InputError("the pixel size has no unit; add a column unit, or name it pixel_size_mm")
+    if named_unit and canonical_unit(own_unit) not in (None, named_unit):
+        raise InputError(f"the pixel size is in both {named_unit} and {own_unit}")
+    if depth <= 0 or math.isinf(depth):
+        raise InputError("the slice spacing must be positive")
+    size = None if math.isnan(height) and math.isnan(width) else as_pixel_size((height, width))
+    return CaseFacts(None, size, named_unit or own_unit, slice_spacing=None if math.isnan(depth) else depth)
 
 
 def _names_of(case: CaseInfo) -> CaseNames:

@@ -1,5 +1,6 @@
 import datetime
 import unicodedata
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -177,3 +178,13 @@ def test_the_ways_to_name_a_pixel_size(tmp_path, title, expected):
     (path := tmp_path / "c.csv").write_text(f"case,{title}\na,4\n", "utf-8")
     (facts,) = read_case_table(path).rows.values()
     assert (facts.pixel_size and (facts.pixel_size[0], facts.unit)) == expected
+
+
+def test_a_slice_spacing_alone_joins_the_cases_own_pixel_size(tmp_path):
+    (path := tmp_path / "c.csv").write_text("image,slice spacing (mm)\na,0.002\n")
+    plane = CaseInfo("a", ImageRef("a", "/a", ""), (1,), (0.5, 0.5), "um")
+    matching = read_case_table(path).match([plane])
+    assert matching.apply(plane) == replace(plane, slice_spacing=2)
+    assert matching.apply(replace(plane, volume=True, pixel_size=(1, 0.5, 0.5))).pixel_size == (2, 0.5, 0.5)
+    with pytest.raises(InputError, match="needs one beside the slice spacing"):
+        matching.apply(replace(plane, pixel_size=None))
