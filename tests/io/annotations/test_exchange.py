@@ -5,11 +5,13 @@ import json
 import numpy as np
 import pytest
 import xlsxwriter
+from PIL import Image
 
 from napari_asm.core.errors import InputError
 from napari_asm.core.ingest.trace_labels import trace_labels
 from napari_asm.io.annotations.without_images import read_landmarks
 from napari_asm.io.images.info import ImageInfo
+from napari_asm.io.images.read import read_info
 from tests.io.annotations.examples import IMAGE, POINTS, TEXTS, assert_points, read
 
 ROW = "20.25,10.5,140,30,60,80.75"
@@ -54,6 +56,14 @@ def test_tables_may_be_physical(saved, name):
 def test_a_tps_in_millimetres_is_scaled_before_it_is_flipped(saved):
     info = ImageInfo(IMAGE.shape, pixel_size=(0.05, 0.05), unit="mm")
     assert_points(read(saved("a.tps", "LM=1\n1 3.5\n"), info, coordinates="physical"), [(30, 20)])
+
+
+def test_a_tps_that_fits_only_the_stored_photograph_is_turned_with_it(saved, tmp_path):
+    (exif := Image.Exif())[274] = 6
+    Image.new("L", (200, 100)).save(tmp_path / "a.jpg", exif=exif)
+    (specimen,) = read(saved(*TEXTS["tps"]), read_info(tmp_path / "a.jpg"))
+    assert_points([specimen], np.column_stack([POINTS[:, 1], 99 - POINTS[:, 0]]))
+    assert "EXIF" in specimen.notes[0]
 
 
 def test_a_long_table_keeps_images_specimens_and_their_columns_apart(saved):

@@ -117,9 +117,18 @@ def _record(blocks: Sequence[_Block], options: ReadOptions) -> Record:
         if options.coordinates == "physical":
             step = np.array(physical_scale(replace(image, pixel_size=image.pixel_size or size), options))
         specimen = replace(specimen, pixel_size=size, unit=ours.get("unit", UNKNOWN_UNIT) if size else None)
-        return [moved(specimen, lambda points: points / step * (-1, 1) + (image.shape[0], 0))]
+        return [_from_bottom(moved(specimen, lambda points: points / step), image)]
 
     return Record(place, values.get("IMAGE", ""), values.get("ID", ""))
+
+
+def _from_bottom(specimen: Specimen, image: ImageInfo) -> Specimen:
+    """Points in pixels on the image as shown, or on a photograph as it is stored if they fit only that."""
+    points, stored = specimen.points[present(specimen.points)], image.source or image
+    if image.stack_shape or (points <= image.shape).all() or not (points <= stored.shape).all():
+        return moved(specimen, lambda points: points * (-1, 1) + (image.shape[0], 0))
+    turned = moved(specimen, lambda points: image.points_from_stored(points * (-1, 1) + (stored.shape[0], 0)))
+    return replace(turned, notes=("was digitised without the photograph's EXIF rotation, and was turned with it",))
 
 
 def _traces(blocks: Sequence[_Block]) -> Iterator[Trace]:
