@@ -51,7 +51,7 @@ def import_(
         typer.Option(
             metavar="NAME",
             help="How coordinates lie on the images: as-is, flip-y, flip-x, turn-180, turn-left, "
-            "turn-right, swap-xy or swap-xy-turn-180. By default the images decide.",
+            "turn-right, swap-xy, swap-xy-turn-180, or stored (before EXIF). By default the images decide.",
         ),
     ] = None,
     coordinates: Annotated[

@@ -12,10 +12,13 @@ import cv2
 import numpy as np
 
 from napari_asm.core.arrays import Array, present
+from napari_asm.core.errors import mention
 from napari_asm.core.imaging.prepared_image import PreparedImage, scaling, transform
 from napari_asm.core.ingest.placement import inside
 
-Orientation = Literal["as-is", "flip-y", "flip-x", "turn-180", "turn-left", "turn-right", "swap-xy", "swap-xy-turn-180"]
+Orientation = Literal[
+    "as-is", "flip-y", "flip-x", "turn-180", "turn-left", "turn-right", "swap-xy", "swap-xy-turn-180", "stored"
+]
 N_PATCHES, PATCH_SIDE = 24, 7
 PATCH_STEP = 0.03
 """The distance between a patch's samples, as a share of the specimen's radius."""
@@ -60,6 +63,15 @@ READINGS: dict[Orientation, Reading] = {
 }
 
 
+ORIENTATIONS: dict[Orientation, str] = {
+    **{name: reading.phrase for name, reading in READINGS.items()},
+    "stored": "on the photograph as stored, before its EXIF turn",
+}
+"""What a user can choose, in words."""
+TURNED_MASK = f"its mask has the image's width as its height; use {mention('orientation')}"
+"""The doubt of a mask that only a reading which exchanges x and y can lay on its image."""
+
+
 @dataclass(frozen=True)
 class Finding:
     """Another reading under which annotations fit their images better. If not `certain`, a person should choose."""
@@ -99,14 +111,28 @@ def judge_set(own: Array, borrowed: Array) -> Finding | None:
         return None
     possible, own = _keeps_inside(own), np.nan_to_num(own)
     others, following = (own.sum(axis=0) - own) / (n_specimens - 1), np.roll(own, -1, axis=0)
-    by_patch = np.sort((own * others).sum(axis=-1).mean(axis=0), axis=-1)
-    scores = possible * by_patch[:, : n_patches - round(LUCKY * n_patches)].mean(axis=-1)
+    scores = possible * _agreement(own, others)
     specific = (_alike(own, following) - _alike(borrowed, following)).mean(axis=0)
-    chance = CHANCE / np.sqrt(n_specimens * (n_specimens - 1) / 2) * (N_PATCHES / n_patches) ** 0.25 + LEAST_GAIN
     best, second = np.argsort(-scores)[:2]
-    if scores[best] < max(scores[0] + chance, LEAD * scores[0]) or specific[best] < specific[0]:
+    if (
+        not _beats(scores[best], scores[0], n_specimens * (n_specimens - 1) / 2, n_patches)
+        or specific[best] < specific[0]
+    ):
         return None
     return Finding(list(READINGS)[best], bool(n_specimens >= 3 and scores[best] > LEAD * scores[second]))
+
+
+def fit_better(given: Array, other: Array, changed: Array) -> bool:
+    """Whether the `changed` specimens agree with all others clearly better as `other` describes them than as `given`.
+
+    Both are (n_specimens, n_patches, n_values).
+    """
+    scores = []
+    for patches in np.nan_to_num([given, other]):
+        others = (patches.sum(axis=0) - patches) / (len(patches) - 1)
+        scores.append(float(_agreement(patches[changed], others[changed])))
+    n_pairs = changed.sum() * (len(given) - (changed.sum() + 1) / 2)
+    return _beats(scores[1], scores[0], n_pairs, given.shape[1])
 
 
 def judge_one(own: Array, usual: Array, assumed: int = 0) -> Finding | None:
@@ -119,6 +145,17 @@ def judge_one(own: Array, usual: Array, assumed: int = 0) -> Finding | None:
     if scores[assumed] > UNLIKE or scores[best] < LIKE:
         return None
     return Finding(list(READINGS)[best], bool(scores[best] > 2 * scores[second]))
+
+
+def _agreement(own: Array, others: Array) -> Array:
+    """The mean correlation over specimens, and over all patches but the `LUCKY` ones."""
+    by_patch = np.sort((own * others).sum(axis=-1).mean(axis=0), axis=-1)
+    return by_patch[..., : round((1 - LUCKY) * by_patch.shape[-1])].mean(axis=-1)
+
+
+def _beats(score: float, given: float, n_pairs: float, n_patches: int) -> bool:
+    chance = CHANCE / np.sqrt(n_pairs) * (N_PATCHES / n_patches) ** 0.25 + LEAST_GAIN
+    return bool(score >= max(given + chance, LEAD * given))
 
 
 def _keeps_inside(described: Array) -> Array:

@@ -96,6 +96,10 @@ class Specimen:
         """The `span` of all its traces."""
         return np.concatenate([trace.span for trace in self.traces if not trace.is_empty] or [np.empty((0, 2))])
 
+    def doubted(self, doubt: str) -> "Specimen":
+        """The specimen with one more doubt, in front."""
+        return replace(self, doubts=(doubt, *self.doubts))
+
     def moved(self, matrix: Array) -> "Specimen":
         """The specimen with its points taken through an affine matrix."""
         return replace(self, traces=tuple(trace.moved(matrix) for trace in self.traces))

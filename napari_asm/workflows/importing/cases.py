@@ -19,10 +19,14 @@ from napari_asm.workflows.importing.pairing import Picture
 
 
 class CaseAssigner:
-    """The cases on some images. After `lay_out` every plane has at least one; those in `new` are not saved yet."""
+    """The cases on some images. After `lay_out` every plane has at least one; those in `new` are not saved yet.
+
+    `changed` has a remark for each file that the project knows with other pixels.
+    """
 
     def __init__(self, folder: Path, project: Project | None, pictures: Sequence[Picture], volumes: bool) -> None:
         self.new: dict[str, Case] = {}
+        self.changed: dict[Path, str] = {}
         self.on: dict[tuple[Path, Plane], list[Case]] = {}
         self._project, self._volumes = project, volumes
         self._taken = project.taken_names() if project is not None else set()
@@ -42,11 +46,15 @@ class CaseAssigner:
 
     def lay_out(self, pictures: Sequence[Picture]) -> None:
         """Find or make the cases of the images."""
+        earlier = {case.image.relative: case.image_name for case in self._cases}
         for picture in pictures:
             cases = self._known[picture.path]
             if not cases:
                 ref = self._refs[picture.path]
                 cases = new_cases(ref, picture.info, picture.name, self._taken, volumes=self._volumes)
+                if name := earlier.get(ref.relative):
+                    twice = f"it is now also {cases[0].image_name}, so remove one"
+                    self.changed[picture.path] = f"has changed since {name} was made from it; {twice}"
                 self.new |= {case.id: case for case in cases}
             for case in cases:
                 self.on.setdefault((picture.path, case.plane), []).append(case)

@@ -15,8 +15,9 @@ from napari_asm.core.progress import Progress, portion, silent
 from napari_asm.io.files import PathLike
 from napari_asm.io.project.case import MAIN_OBSERVER, CaseInfo
 from napari_asm.io.project.store import Project, as_project
+from napari_asm.workflows.importing.checking import Assignment
 from napari_asm.workflows.importing.report import report
-from napari_asm.workflows.importing.storing import Assignment, StoreOptions, decide, store
+from napari_asm.workflows.importing.storing import StoreOptions, decide, store
 from napari_asm.workflows.importing.summary import Entry, ImportSummary
 
 

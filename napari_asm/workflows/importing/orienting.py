@@ -3,17 +3,29 @@
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError, mention
 from napari_asm.core.imaging.prepared_image import prepare
-from napari_asm.core.ingest.orientation import READINGS, Finding, Orientation, describe_readings, judge_one, judge_set
+from napari_asm.core.ingest.orientation import (
+    ORIENTATIONS,
+    READINGS,
+    TURNED_MASK,
+    Finding,
+    Orientation,
+    describe_readings,
+    fit_better,
+    judge_one,
+    judge_set,
+)
 from napari_asm.core.ingest.raw_annotations import Specimen
 from napari_asm.core.stats.outliers import typical_shape
 from napari_asm.core.threads import map_threads
 
+T = TypeVar("T")
 N_SAMPLED, MOST_SUSPECTS = 12, 36
 """How many images are opened for each group, and for the specimens that are doubted for another reason."""
 
@@ -42,13 +54,8 @@ def find_orientations(overlays: Sequence[Overlay], accepted: Sequence[Overlay] =
         return {}
     typical = typical_shape(np.array([one.shape for one in (*following, *trusted)]))
 
-    def describe(overlay: Overlay) -> Array:
-        shapes = overlay.shape, following.get(overlay, overlay).shape
-        with suppress(InputError):  # an image that cannot be read is no evidence
-            return describe_readings(prepare(overlay.load()), shapes, typical)
-        return describe_readings(prepare(np.zeros((8, 8))), shapes, typical)
-
-    described = dict(zip(opened, map_threads(describe, opened), strict=True))
+    both = [(one.shape, following.get(one, one).shape) for one in opened]
+    described = dict(zip(opened, _describe(opened, both, typical), strict=True))
     found: dict[Overlay, Finding] = {}
     for group, sample in zip(groups.values(), samples, strict=True):
         own, borrowed = np.stack([described[one] for one in sample], axis=1)
@@ -66,28 +73,52 @@ def find_orientations(overlays: Sequence[Overlay], accepted: Sequence[Overlay] =
     return {one: finding for one, finding in found.items() if finding.orientation != "as-is" or not finding.certain}
 
 
-def oriented(specimen: Specimen, orientation: Orientation) -> Specimen:
+def others_fit_better(pairs: Sequence[tuple[Overlay, Overlay]]) -> bool:
+    """Whether the second overlays of the pairs fit better than the first. Those that differ are marked `suspect`."""
+    changed = _spread([pair for pair in pairs if pair[1].suspect])
+    sample = changed + _spread([pair for pair in pairs if not pair[1].suspect])[: N_SAMPLED // 2]
+    if not changed or len(sample) < 2:
+        return False
+    described = []
+    for overlays in zip(*sample, strict=True):
+        typical = typical_shape(np.array([one.shape for one in overlays]))
+        described.append(np.array(_describe(overlays, [[one.shape] for one in overlays], typical))[:, 0, 0])
+    return fit_better(described[0], described[1], np.arange(len(sample)) < len(changed))
+
+
+def oriented(specimen: Specimen, orientation: Orientation, from_stored: Array | None = None) -> Specimen:
     """The specimen laid on its image in another way."""
-    matrix = READINGS[orientation].matrix(specimen.image_size or ())
+    if orientation == "stored":
+        return specimen if from_stored is None else specimen.moved(from_stored)
+    reading = READINGS[orientation]
+    matrix = reading.matrix(specimen.image_size or ())
     if orientation == "flip-y" and not any(trace.dense for trace in specimen.traces):
         matrix[0, 2] += 1  # points are counted from the bottom as the height less y, as in TPS
-    return specimen.moved(matrix)
+    doubts = tuple(doubt for doubt in specimen.doubts if not (reading.swapped and doubt == TURNED_MASK))
+    return replace(specimen.moved(matrix), doubts=doubts)
 
 
-def with_finding(specimen: Specimen, finding: Finding | None) -> Specimen:
+def with_finding(specimen: Specimen, finding: Finding | None, from_stored: Array | None = None) -> Specimen:
     """The specimen corrected and noted if the finding is certain, and otherwise doubted."""
     if finding is None:
         return specimen
-    phrase = READINGS[finding.orientation].phrase
+    phrase = ORIENTATIONS[finding.orientation]
     if finding.certain:
         note = f"its coordinates fit the image only {phrase}, and were read so"
-        return replace(oriented(specimen, finding.orientation), notes=(note, *specimen.notes))
+        return replace(oriented(specimen, finding.orientation, from_stored), notes=(note, *specimen.notes))
     settle = f"{mention('orientation', finding.orientation)} or {mention('orientation', 'as-is')}"
-    return replace(
-        specimen, doubts=(f"its coordinates may fit the image better {phrase}; use {settle}", *specimen.doubts)
-    )
+    return specimen.doubted(f"its coordinates may fit the image better {phrase}; use {settle}")
 
 
-def _spread(overlays: Sequence[Overlay]) -> list[Overlay]:
+def _describe(overlays: Sequence[Overlay], shapes: Sequence[Sequence[Array]], typical: Array) -> list[Array]:
+    def describe(number: int) -> Array:
+        with suppress(InputError):  # an image that cannot be read is no evidence
+            return describe_readings(prepare(overlays[number].load()), shapes[number], typical)
+        return describe_readings(prepare(np.zeros((8, 8))), shapes[number], typical)
+
+    return list(map_threads(describe, range(len(overlays))))
+
+
+def _spread(overlays: Sequence[T]) -> list[T]:
     chosen = np.linspace(0, len(overlays) - 1, min(len(overlays), N_SAMPLED)).round().astype(int)
     return [overlays[index] for index in chosen]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path, PurePath, PureWindowsPath
 
 from napari_asm.core.errors import InputError
@@ -56,6 +57,7 @@ class Pairer:
     def __init__(self, pictures: Sequence[Picture], *, any_name: bool = False, roots: Iterable[PathLike] = ()) -> None:
         self._roots = {fold(name) for root in roots for name in Path(root).absolute().parts}
         self._pictures = pictures
+        self._folders = set[str]().union(*(picture.folders for picture in pictures))
         self._fallback = Match(pictures[0]) if any_name else None
         self._exact: dict[str, list[Match]] = {}
         self._loose: dict[str, list[Match]] = {}
@@ -83,12 +85,12 @@ class Pairer:
     def named(self, name: str, source: Path) -> Match | None:
         """The image that a file names inside itself."""
         written = PureWindowsPath(name)
-        return _nearest(self._by_name(written), [*source.absolute().parent.parts, *written.parts], self._roots)
+        return self._nearest(self._by_name(written), [*source.absolute().parent.parts, *written.parts])
 
     def by_file_name(self, source: Path) -> Match | None:
         """The image that a file is named after."""
         matches, tag = self.candidates(source)
-        match = _nearest(matches, source.absolute().parts, self._roots)
+        match = self._nearest(matches, source.absolute().parts)
         return replace(match, tag=tag) if match else None
 
     def candidates(self, source: Path) -> tuple[list[Match], str]:
@@ -102,6 +104,30 @@ class Pairer:
             if others := [match for match in matches if str(match.picture.path) != own]:
                 return others, tag
         return [], ""
+
+    def _nearest(self, matches: Sequence[Match], parts: Sequence[str]) -> Match | None:
+        """Among namesakes, the one whose path has most in common with the annotation's, and no rival folder."""
+        own, stem = set(map(fold, parts[:-1])), image_stem(PurePath(parts[-1]))
+        below = own - self._roots
+
+        def rank(match: Match) -> tuple[int, int, bool]:
+            path = match.picture.path.absolute()
+            return (
+                len(own & match.picture.folders),
+                _common_ending(parts[:-1], path.parts[:-1]),
+                image_stem(path) == stem,
+            )
+
+        ranks = {
+            match: rank(match)
+            for match in matches
+            if not _is_rival(below, match.picture.folders) and not (below - match.picture.folders) & self._folders
+        }
+        top = max(ranks.values(), default=None)
+        best = [match for match in ranks if ranks[match] == top]
+        if len(best) > 1:
+            raise InputError(f"fits both {best[0].picture.path} and {best[1].picture.path}; mirror the images' folders")
+        return replace(best[0], nearness=top[0]) if top else None
 
     def _by_name(self, path: PurePath) -> list[Match]:
         stem = image_stem(path)
@@ -123,13 +149,6 @@ def _is_rival(own: set[str], other: frozenset[str]) -> bool:
     return any(list(map(int, first)) != list(map(int, second)) for first, second in numbers)
 
 
-def _nearest(matches: Sequence[Match], parts: Sequence[str], roots: set[str]) -> Match | None:
-    """Among namesakes, the one whose path has most in common with the annotation's."""
-    own = set(map(fold, parts))
-    matches = [match for match in matches if not _is_rival(own - roots, match.picture.folders)]
-    scores = [len(own & match.picture.folders) for match in matches]
-    top = max(scores, default=0)
-    best = [match for match, score in zip(matches, scores, strict=True) if score == top]
-    if len(best) > 1:
-        raise InputError(f"fits both {best[0].picture.path} and {best[1].picture.path}; mirror the images' folders")
-    return replace(best[0], nearness=top) if best else None
+def _common_ending(first: Sequence[str], second: Sequence[str]) -> int:
+    pairs = zip(reversed(first), reversed(second), strict=False)
+    return len(list(takewhile(lambda pair: fold(pair[0]) == fold(pair[1]), pairs)))

@@ -3,11 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError, mention
 from napari_asm.core.grouping import rows_by
 from napari_asm.core.ingest.part_names import is_generic
@@ -17,7 +19,7 @@ from napari_asm.core.progress import Progress
 from napari_asm.io.annotations import FORMATS, Format
 from napari_asm.io.annotations.records import Record
 from napari_asm.io.images.discovery import unread_kind
-from napari_asm.io.images.info import Plane
+from napari_asm.io.images.info import ImageInfo, Plane
 from napari_asm.workflows.importing.discovery import Source
 from napari_asm.workflows.importing.pairing import Match, Pairer
 from napari_asm.workflows.importing.summary import Entry
@@ -33,6 +35,7 @@ class Placed:
     source: Path
     format: Format
     tag: str
+    from_stored: Array | None = None
 
 
 def place_all(
@@ -79,7 +82,23 @@ def _place(source: Source, record: Record, match: Match, volumes: bool) -> Itera
     if any(one.span.shape[1] != len(size) for one in specimens if len(one.span)):
         raise InputError(f"its points are not {len(size)}-D", "volumes")
     for specimen, plane in zip(specimens, planes, strict=True):
-        yield Placed(replace(specimen, image_size=size), plane, match, source.path, source.format, tag)
+        own = replace(specimen, image_size=size)
+        yield Placed(own, plane, match, source.path, source.format, tag, _from_stored(record, info, specimens[0]))
+
+
+def _from_stored(record: Record, info: ImageInfo, first: Specimen) -> Array | None:
+    """For a photograph that viewers turn, the matrix that corrects points which were set on its stored pixels.
+
+    A format that counts from the bottom places them by the image's height, so they shift too.
+    """
+    if info.source is None or info.source.is_volume or not len(first.span):
+        return None
+    with suppress(InputError):
+        stored = record.place(info.source)[0].span
+        if stored.shape == first.span.shape and np.ptp(shifts := stored - first.span, axis=0).max() < 1e-6:
+            origin, *ends = info.points_from_stored(shifts[0] + np.array([(0, 0), (1, 0), (0, 1)]))
+            return np.vstack([np.column_stack([*(ends - origin), origin]), (0, 0, 1)])
+    return None
 
 
 def _plane(plane: Plane | None, stack_shape: tuple[int, ...], image_name: str) -> Plane:

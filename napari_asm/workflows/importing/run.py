@@ -1,28 +1,23 @@
 """Bringing image files and their annotation files into a project."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace as replaced
-from functools import lru_cache, partial
 from pathlib import Path
 from typing import Literal
 
-from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
-from napari_asm.core.grouping import rows_by
 from napari_asm.core.ingest.infer_template import TemplateOptions
-from napari_asm.core.ingest.orientation import READINGS, Orientation
-from napari_asm.core.ingest.raw_annotations import Specimen
+from napari_asm.core.ingest.orientation import ORIENTATIONS, Orientation
 from napari_asm.core.progress import Progress, portion, silent
 from napari_asm.core.shapes.kinds import Kind
-from napari_asm.io.annotations.formats.tps import UNKNOWN_UNIT
 from napari_asm.io.annotations.records import ReadOptions
 from napari_asm.io.files import PathLike
-from napari_asm.io.images.read import read_image
 from napari_asm.io.names import expand
-from napari_asm.io.project.case import MAIN_OBSERVER, Case
+from napari_asm.io.project.case import MAIN_OBSERVER
 from napari_asm.io.project.store import Project, as_project, create_project, is_project
-from napari_asm.io.tables.case_table import CaseFacts, read_case_table
+from napari_asm.io.tables.case_table import read_case_table
+from napari_asm.workflows.importing.assigning import assign_cases
 from napari_asm.workflows.importing.cases import CaseAssigner
 from napari_asm.workflows.importing.discovery import (
     find_annotation_files,
@@ -36,7 +31,7 @@ from napari_asm.workflows.importing.labels import import_labels
 from napari_asm.workflows.importing.pairing import Pairer
 from napari_asm.workflows.importing.placing import Placed, place_all, thin_axes
 from napari_asm.workflows.importing.report import report
-from napari_asm.workflows.importing.storing import Assignment, StoreOptions, decide, store
+from napari_asm.workflows.importing.storing import StoreOptions, decide, store
 from napari_asm.workflows.importing.summary import Entry, ImportSummary
 
 __all__ = ["ImportSummary", "add_images", "apply_case_table", "import_annotations", "import_labels"]
@@ -91,7 +86,7 @@ def import_annotations(
         What the coordinates are in, where a format does not say.
     orientation : str, optional
         How the coordinates lie on the images: "as-is", "flip-y", "flip-x", "turn-180", "turn-left", "turn-right",
-        "swap-xy" or "swap-xy-turn-180". By default the images decide.
+        "swap-xy", "swap-xy-turn-180", or "stored" for photographs before their EXIF turn. By default the images decide.
     observer : str
         Whose annotations they are. Only those of "main" train.
     replace : bool
@@ -120,8 +115,8 @@ def import_annotations(
     opened = as_project(project) if isinstance(project, Project) or is_project(project) else None
     folder = opened.path if opened is not None else Path(str(project))
     volumes = _holds_volumes(opened, volumes)
-    if orientation not in (None, *READINGS) or (volumes and orientation not in (None, "as-is")):
-        raise InputError(f"the orientation is for planes, and one of: {', '.join(READINGS)}", "orientation")
+    if orientation not in (None, *ORIENTATIONS) or (volumes and orientation not in (None, "as-is")):
+        raise InputError(f"the orientation is for planes, and one of: {', '.join(ORIENTATIONS)}", "orientation")
     if slice_axis not in (None, "z", "y", "x"):
         raise InputError(f"the slice axis is z, y or x, not {slice_axis!r}", "slice_axis")
     table = read_case_table(cases) if cases else None
@@ -159,7 +154,8 @@ def import_annotations(
         placed, unplaced = place(silent)
     entries += unplaced
     assigner.lay_out(pictures)
-    assignments = list(_assign(assigner, placed, unit))
+    entries += (Entry.skipped(path, cause) for path, cause in assigner.changed.items())
+    assignments = list(assign_cases(assigner, placed, unit, replace, entries))
 
     described = {case.id: case for on_plane in assigner.on.values() for case in on_plane}
     described |= {one.case.id: one.case for one in assignments}
@@ -226,6 +222,7 @@ def add_images(
     assigner.lay_out([assigner.sliced(picture) for picture in pictures])
     if assigner.new:
         project.add_cases(assigner.new.values())
+    entries += (Entry.skipped(path, cause) for path, cause in assigner.changed.items())
     if entries or not pictures:
         raise _nothing(f"{_listed(paths)}: {len(pictures)} images could be read", entries)
     return list(assigner.new)
@@ -240,31 +237,6 @@ def _holds_volumes(project: Project | None, asked: bool) -> bool:
     if asked and ndim == 2:
         raise InputError(f"{project.path}: works plane by plane; import volumes into a project of their own")
     return asked or ndim == 3
-
-
-def _assign(assigner: CaseAssigner, placed: Sequence[Placed], unit: str | None) -> Iterator[Assignment]:
-    read = lru_cache(maxsize=2)(read_image)
-
-    def load(one: Placed) -> Array:
-        picture = one.match.picture
-        return read(picture.path).sliced(picture.info.slice_axis).plane(one.plane)
-
-    for (picture, plane), rows in rows_by((one.match.picture, one.plane) for one in placed).items():
-        own = [placed[row] for row in rows]
-        for one, case in zip(own, assigner.assign(picture, plane, [one.specimen for one in own]), strict=True):
-            group = one.format.name, picture.info.turn, picture.info.direction
-            yield Assignment(
-                _with_facts(case, one.specimen, unit), one.specimen, str(one.source), partial(load, one), group
-            )
-
-
-def _with_facts(case: Case, specimen: Specimen, unit: str | None) -> Case:
-    """A file's scale is taken only by a case that has none, in `unit` if the file does not name one."""
-    case = CaseFacts(specimen.subject, attributes=specimen.attributes).apply(case)
-    if specimen.pixel_size and not case.pixel_size and len(specimen.pixel_size) == case.ndim:
-        own_unit = unit if unit and specimen.unit == UNKNOWN_UNIT else specimen.unit
-        case = replaced(case, pixel_size=specimen.pixel_size, unit=own_unit)
-    return replaced(case, specimen_id=case.specimen_id or specimen.id or None)
 
 
 def _listed(paths: Paths) -> str:

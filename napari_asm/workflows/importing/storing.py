@@ -1,6 +1,6 @@
 """Deciding what each specimen does to its case, and saving that."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,14 +11,14 @@ from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError, mention
 from napari_asm.core.ingest.infer_template import Ingested, TemplateOptions, infer_template
 from napari_asm.core.ingest.orientation import Orientation
-from napari_asm.core.ingest.placement import IN_UNITS, crowd_a_corner, inside
-from napari_asm.core.ingest.raw_annotations import Specimen
+from napari_asm.core.ingest.placement import inside
 from napari_asm.core.progress import Progress, silent
 from napari_asm.core.shapes.annotation import Annotation, Outline
 from napari_asm.core.shapes.template import Template
 from napari_asm.io.project.case import MAIN_OBSERVER, Case
 from napari_asm.io.project.store import Project
-from napari_asm.workflows.importing.orienting import Overlay, find_orientations, oriented, with_finding
+from napari_asm.workflows.importing.checking import Assignment, checked, is_finished
+from napari_asm.workflows.importing.orienting import Overlay
 from napari_asm.workflows.importing.summary import Entry, Outcome
 
 MOST_KNOWN = {2: 200, 3: 20}
@@ -34,17 +34,6 @@ class StoreOptions:
     replace: bool = False
     accept_all: bool = False
     orientation: Orientation | None = "as-is"
-
-
-@dataclass(frozen=True, eq=False)
-class Assignment:
-    """A specimen with its case, the file that it came from, its image's pixels, and what shares its conventions."""
-
-    case: Case
-    specimen: Specimen
-    source: str = ""
-    load: Callable[[], Array] | None = None
-    group: Hashable = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,23 +58,9 @@ def decide(
         return given, []
     accepted = dict(_accepted_shapes(project)) if project is not None else {}
     known = [(shape, case.pixel_size, case.direction) for case, shape in accepted.items()]
-    specimens = [
-        replace(one.specimen, pixel_size=one.case.pixel_size, direction=one.case.direction) for one in assignments
-    ]
-    if options.orientation not in (None, "as-is"):
-        specimens = [oriented(one, options.orientation) for one in specimens]
-    elif crowd_a_corner([one.span for one in specimens], [one.image_size or () for one in specimens]):
-        doubt = f"all specimens lie in a corner of their images; {IN_UNITS}"
-        specimens = [replace(one, doubts=(*one.doubts, doubt)) for one in specimens]
-    template, results = infer_template(specimens, template_options, given, known, progress)
-    if options.orientation is None and template is not None and template.ndim == 2:
-        progress("Checking the outlines against their images", 1.0)
-        overlays = [_overlay(template, *pair) for pair in zip(assignments, results, strict=True)]
-        trusted = [Overlay(partial(project.load_plane, c), shape) for c, shape in accepted.items() if project]
-        if any(overlays) and (found := find_orientations(list(filter(None, overlays)), trusted)):
-            findings = (found.get(overlay) if overlay else None for overlay in overlays)
-            specimens = list(map(with_finding, specimens, findings))
-            template, results = infer_template(specimens, template_options, given, known)
+    trusted = [Overlay(partial(project.load_plane, case), shape) for case, shape in accepted.items() if project]
+    infer = partial(infer_template, options=template_options, template=given, known=known, progress=progress)
+    specimens, (template, results) = checked(assignments, infer, options.orientation, trusted)
     assignments = [replace(one, specimen=specimen) for one, specimen in zip(assignments, specimens, strict=True)]
     return template, [_decision(one, result, options) for one, result in zip(assignments, results, strict=True)]
 
@@ -128,16 +103,6 @@ def _accepted_shapes(project: Project) -> Iterator[tuple[Case, Array]]:
                 yield case, case.annotation.shape(project.template)
 
 
-def _is_finished(annotation: Annotation) -> bool:
-    return all(outline.landmarks is not None for outline in annotation.outlines.values())
-
-
-def _overlay(template: Template, assignment: Assignment, result: Ingested) -> Overlay | None:
-    if assignment.load is None or result.annotation is None or not _is_finished(result.annotation):
-        return None
-    return Overlay(assignment.load, result.annotation.shape(template), assignment.group, bool(result.doubts))
-
-
 def _decision(assignment: Assignment, result: Ingested, options: StoreOptions) -> Decision:
     case, specimen, new = assignment.case, assignment.specimen, result.annotation
     old, is_main = case.summary_of(options.observer), options.observer == MAIN_OBSERVER
@@ -152,7 +117,7 @@ def _decision(assignment: Assignment, result: Ingested, options: StoreOptions) -
             "skipped", [f"all its points lie outside the image of {' x '.join(map(str, size[::-1]))} pixels"]
         )
     doubts = [*result.doubts, OWN_OUTPUT] if new.origin == "proposal" else list(result.doubts)
-    held = (bool(doubts) and not options.accept_all) or not _is_finished(new)
+    held = (bool(doubts) and not options.accept_all) or not is_finished(new)
     if not old.replaceable:
         same = options.observer in case.annotations and _same(case.annotations[options.observer], new)
         is_waiting = old.status == "proposed" and old.origin == "imported"

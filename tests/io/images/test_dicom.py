@@ -129,3 +129,14 @@ def test_deep_rle_colour_and_jpeg_2000(tmp_path):
     sitk.WriteImage(sitk.GetImageFromArray(large), tmp_path / "b.dcm", useCompression=True)
     assert pydicom.dcmread(tmp_path / "b.dcm").file_meta.TransferSyntaxUID.is_compressed
     assert_allclose(read_image(tmp_path / "b.dcm").pixels, large)
+
+
+def test_copies_of_slices_are_named_and_are_no_second_frame(tmp_path):
+    write_series(tmp_path / "s", np.arange(3 * 12 * 10, dtype=np.uint16).reshape(3, 12, 10))
+    for path in list((tmp_path / "s").iterdir()):
+        path.with_name(f"{path.stem} - Copy.dcm").write_bytes(path.read_bytes())
+    found = discover_images(tmp_path / "s")
+    assert read_image(found.images[0]).stack_shape == (3,)
+    assert ["Copy" in path.name and cause.startswith("is a copy of") for path, cause in found.skipped.items()] == [
+        True
+    ] * 3

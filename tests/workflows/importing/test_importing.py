@@ -213,6 +213,17 @@ def test_a_tps_scale_gets_its_unit_and_never_replaces_a_pixel_size(here):
     assert (case.pixel_size, case.unit) == ((0.25, 0.25), "cm")
 
 
+def test_a_corrected_scale_or_image_is_never_passed_over(here):
+    for scale, options, expected in (0.1, {}, 0.1), (0.2, {}, 0.1), (0.2, {"replace": True, "unit": "cm"}, 0.2):
+        (here / "a.tps").write_text(tps_text("c0.png", shape_of(0)) + f"SCALE={scale}\n")
+        summary = asm.import_annotations("images", "a.tps", "p", **options)
+        assert summary.project.case("c0").pixel_size == (expected, expected)
+        assert ("scale of 0.2 is not used" in summary.text()) == (scale != expected)
+    save_image(here / "images/c0.png", 99)
+    again = asm.import_annotations("images", "a.tps", "p")
+    assert again.project.case("c0 (2)").status == "proposed" and "has changed since c0 was made" in again.text()
+
+
 def test_a_table_of_cases(here):
     rows = "File;Patient;Pixel size (µm);Group\nC0.png;007;0,5;=wild\nc1;007;;ko\nc9;8;1;ko\n"
     (here / "landmarks/cases.csv").write_text(f"Study 4\n\n{rows}", encoding="utf-8")

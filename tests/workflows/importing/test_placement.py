@@ -128,3 +128,41 @@ def test_no_good_set_is_held_or_changed(shared, tmp_path, name):
     folder = shared / "data" / name / "train"
     summary = asm.import_annotations(folder / "images", folder / "landmarks", tmp_path)
     assert {(entry.outcome, entry.remarks) for entry in summary.entries} == {("imported", ())}
+
+
+@pytest.mark.parametrize("on_stored", [True, False])
+@pytest.mark.parametrize("tags", [(6, 6, 6, 6, 6), (1, 6, 3), (1, 1, 1, 8, 2)])
+def test_tps_points_land_on_photographs_whether_or_not_their_tool_knew_exif(tmp_path, tags, on_stored):
+    undo = {1: lambda a: a, 2: np.fliplr, 3: lambda a: np.rot90(a, 2), 6: np.rot90, 8: lambda a: np.rot90(a, -1)}
+    shapes, text = specimens(7, len(tags)).round(), ""
+    for number, (shape, tag) in enumerate(zip(shapes, tags, strict=True)):
+        exif, indices = Image.Exif(), undo[tag](np.arange(np.prod(SIZE)).reshape(SIZE))
+        exif[0x0112] = tag
+        pixels = undo[tag](40 + 150 * fill_polygon(shape, SIZE)).astype(np.uint8)
+        Image.fromarray(pixels).save(tmp_path / f"s{number}.jpg", exif=exif, quality=95)
+        points = [np.argwhere(indices == row * SIZE[1] + col)[0] for row, col in shape] if on_stored else shape
+        height = len(pixels) if on_stored else SIZE[0]
+        text += "LM=5\n" + "".join(f"{x} {height - y}\n" for y, x in points) + f"IMAGE=s{number}.jpg\n"
+    (tmp_path / "a.tps").write_text(text)
+    project = asm.import_annotations(tmp_path, tmp_path / "a.tps", tmp_path / "p").project
+    assert {case.status for case in project.cases()} == {"accepted"}
+    np.testing.assert_allclose([case.annotation.shape(project.template) for case in project.cases()], shapes)
+
+
+def test_millimetres_that_fill_half_the_image_are_held(tmp_path):
+    save(tmp_path, specimens(8), specimens(8) * 0.5)
+    assert len(imported(tmp_path, pixel_size=0.5)[0].having("held")) == 5
+    summary, found = imported(tmp_path, pixel_size=0.5, coordinates="physical", orientation="as-is")
+    assert len(summary.having("imported")) == 5 and np.allclose(found, specimens(8))
+
+
+def test_folders_decide_among_namesakes_and_keep_strangers_apart(tmp_path):
+    for number, name in enumerate(["1/2/scan", "2/1/scan", "right/w3"]):
+        for folder, own in (("images", name), ("masks", name.replace("right", "1"))):
+            (tmp_path / folder / own).parent.mkdir(parents=True, exist_ok=True)
+            Image.fromarray(fill_polygon(CORNERS + 5 * number, SIZE)).save(tmp_path / folder / f"{own}.png")
+    first, second, third = asm.import_annotations(
+        tmp_path / "images", tmp_path / "masks", tmp_path / "p"
+    ).project.cases()
+    tops = [case.annotation.outlines["label_1"].contour[:, 0].min() for case in (first, second)]
+    assert tops == pytest.approx([15, 20], abs=1.5) and third.status == "empty"

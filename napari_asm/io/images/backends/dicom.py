@@ -1,5 +1,6 @@
 """DICOM files, and folders that hold one series."""
 
+import filecmp
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -37,7 +38,8 @@ def sort_folder(folder: Path, files: Sequence[Path]) -> Folder:
     groups: dict[object, list[list[Header]]] = {}
     images: list[Path] = []
     skipped: dict[Path, str] = {}
-    for path in files:
+    seen: dict[object, Path] = {}
+    for path in sorted(files, key=lambda path: len(path.name)):  # a copy has the longer name
         try:
             header = read_header(path)
         except NotAnImage as error:
@@ -45,9 +47,16 @@ def sort_folder(folder: Path, files: Sequence[Path]) -> Folder:
             continue
         except Exception:  # pydicom has no one exception for a damaged file; reading it will name the cause
             header = None
+        place = (
+            (header.series, replace(header.frames[0], path=folder)) if header and header.frames[0].position else path
+        )
+        if (first := seen.setdefault(place, path)) != path and filecmp.cmp(first, path, shallow=False):
+            skipped[path] = f"is a copy of {first.name}"
+            continue
         images.append(path)
         if header and header.info.n_planes == 1 and header.frames[0].position:
             _join(groups.setdefault((header.series, header.info.shape, header.info.rgb), []), header)
+    images.sort()
     stacks = [group for kind in groups.values() for group in kind if len(group) > 1]
     series = None
     with suppress(InputError):  # impossible directions, which reading each slice will name

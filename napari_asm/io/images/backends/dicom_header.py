@@ -21,7 +21,7 @@ DETECTOR_SPACINGS = ("ImagerPixelSpacing", "ImagePlanePixelSpacing", "NominalSca
 TIME_TAGS = ("TemporalPositionIndex", "TemporalPositionIdentifier", "NominalCardiacTriggerDelayTime", "TriggerTime")
 CENTIMETRES = 3
 """The code of that unit in an ultrasound region."""
-NOBODY = re.compile(rb"(anon(ymous|ymi[sz]ed)?|unknown|none|removed|[0^]*)", re.IGNORECASE)
+NOBODY = re.compile(rb"(anon(ymous|ymi[sz]ed)?|unknown|none|removed|patient|[0^ ])*", re.IGNORECASE)
 """What anonymisers write for every patient alike."""
 SETTLED_SECONDS = 2
 """A file younger than this could change again without a new modification time, so its header is not kept."""

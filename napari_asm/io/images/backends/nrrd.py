@@ -1,7 +1,9 @@
 """NRRD, with its units of space and its axes that are sequences or channels."""
 
 import gzip
+import io
 import math
+import re
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
@@ -152,5 +154,7 @@ def write_like_source(path: Path, labels: Array, info: ImageInfo) -> None:
 def _write(path: Path, pixels: Array, header: dict[str, Any], mark: str) -> None:
     if pixels.dtype in (bool, np.float16):  # NRRD has neither
         pixels = pixels.astype(np.uint8 if pixels.dtype == bool else np.float32)
-    with path.open("wb") as file:
-        nrrd.write(file, pixels, header | ({MARK_FIELD: mark} if mark else {}), compression_level=1, index_order="C")
+    stream = io.BytesIO()
+    nrrd.write(stream, pixels, header | ({MARK_FIELD: mark} if mark else {}), compression_level=1, index_order="C")
+    head, gap, body = stream.getvalue().partition(b"\n\n")
+    path.write_bytes(re.sub(rb"\n#.*", b"", head) + gap + body)  # undated, so the same pixels give the same file
