@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.datasets import load
-from benchmarks.pinning import worst_place
 from napari_asm.core.arrays import Array
 from napari_asm.core.methods import DEFAULT_METHOD
 from napari_asm.core.scoring.overlap import overlap
@@ -20,6 +19,7 @@ from napari_asm.core.shapes.template import Template
 from napari_asm.io.project.store import Project
 from napari_asm.workflows.samples import Sample, write_sample_project
 from tests.support.desk import Desk
+from tests.support.simulated_drags import worst_place
 
 GOAL, MOST_DRAGS = 0.95, 80
 RETRAIN_GROWTH = 1.25
@@ -27,19 +27,20 @@ RETRAIN_GROWTH = 1.25
 BANDS = (2, 6, 11, 21, 41, 87)
 
 
-def lung_project(data: Path, folder: Path, n_accepted: int) -> tuple[Project, list[Array]]:
+def lung_project(data: Path, folder: Path, n_accepted: int, n_cases: int | None = None) -> tuple[Project, list[Array]]:
     train, test = load(data, "lungs", "train"), load(data, "lungs", "test")
-    sample = Sample(train.template, train.names + test.names, train.images + test.images, train.shapes + test.shapes)
+    both = train.names + test.names, train.images + test.images, train.shapes + test.shapes
+    sample = Sample(train.template, *(items[:n_cases] for items in both))
     return write_sample_project(sample, folder, n_accepted), sample.shapes
 
 
 def correct(desk: Desk, template: Template, truth: Array) -> tuple[float, int, float]:
     """The proposal's overlap, the number of drags, and the final overlap."""
-    scores = [overlap(template, desk.session.editor.draft.shape, truth)]
+    scores = [overlap(template, desk.draft.shape, truth)]
     while scores[-1] < GOAL and len(scores) <= MOST_DRAGS:
-        pin = worst_place(template, desk.session.editor.draft.shape, truth)
+        pin = worst_place(template, desk.draft.shape, truth)
         desk.drag(pin.grabbed or pin.position, pin.position)
-        scores.append(overlap(template, desk.session.editor.draft.shape, truth))
+        scores.append(overlap(template, desk.draft.shape, truth))
     return scores[0], len(scores) - 1, scores[-1]
 
 
@@ -51,11 +52,11 @@ def go_through(data: Path, method: str, *, learning: bool) -> Array:
         desk, trained_on, results = Desk().open(lungs.path), 0, []
         for n_accepted, truth in enumerate(truths[1:], 1):
             if n_accepted == 1 or (learning and n_accepted >= RETRAIN_GROWTH * trained_on):
-                desk.do(lambda session: session.teacher.train(method, {}))
+                desk.do(lambda session: session.trainer.train(method, {}))
                 trained_on = n_accepted
             desk.key("J")
             results.append(correct(desk, lungs.template, truth))
-            desk.do(lambda session: session.editor.accept())
+            desk.do(lambda session: session.mark([session.case.id], "accepted"))
             print(f"case {n_accepted + 1}: {results[-1][1]} drags", file=sys.stderr)
     return np.array(results)
 

@@ -16,10 +16,11 @@ from qtpy.QtCore import QTimer
 
 from benchmarks.simulated_user import lung_project
 from napari_asm.core.arrays import Array
-from napari_asm.core.shapes.pins import Pin
+from napari_asm.editing.canvas.hit_testing import Pointer
 from napari_asm.gui.plugin.launch import open_window
+from napari_asm.io.project.case import Case
 from napari_asm.io.project.store import Project, create_project, open_project
-from napari_asm.workflows.samples import bones, write_sample_project
+from napari_asm.workflows.samples import bones, organs, write_sample_project
 from tests.support.window import Window, pause, wait_until
 
 
@@ -34,45 +35,74 @@ def median_ms(
     return 1000 * median(times)
 
 
-def update_costs(window: Window, project: Project) -> None:
-    """Without the painting that follows, which is the same for all and depends on the graphics card."""
-    window.bench.open(project.path)
-    window.settle()
-    session = window.session
+def update_costs(window: Window, project: Project, title: str, lengths: dict[str, float]) -> None:
+    """Without the painting that follows, which is the same for all and depends on the graphics card.
+
+    A drag is timed with its refit, its measurements in the dock and its lines, over the second half of its length.
+    """
+    session = window.open(project.path)
     session.open(project.case_ids[-1])
     window.settle()
-    draft, template, player = session.editor.draft, project.template, session.player
-    assert template is not None
-    shapes = window.viewer.add_shapes([draft.shape[span] for span in template.slices], shape_type="polygon")
-    assign = median_ms(lambda n: setattr(shapes, "data", [draft.shape[s] + n / 9 for s in template.slices]), range(60))
-    frame = median_ms(lambda n: player.seek(n * player.n_steps / 120), range(120))
-    player.finish()
-    pins = [Pin(tuple(draft.shape[5] + n / 5)) for n in range(60)]
-    drag = median_ms(lambda n: session.preview(session.corrector.refit(draft, [pins[n]])), range(60))
+    if session.case.volume:
+        window.front.run("view_axial")
+    for kind in ("width", "major axis"):
+        session.measuring.begin(kind)
+        session.measuring.click(Pointer(session.canvas.sight, session.editor.draft.shape[0]))
+    window.settle()
+    contours = [stroke.points for _, stroke in session.canvas.sight.strokes(session.editor.draft)]
+    shapes = window.viewer.add_shapes(contours, shape_type="polygon", scale=session.view.plane.layer.scale)
+    in_plane = np.isin(range(contours[0].shape[1]), session.canvas.sight.axes)
+    assign = median_ms(lambda n: setattr(shapes, "data", [own + in_plane * n / 9 for own in contours]), range(60))
     window.viewer.layers.remove(shapes)
-    print(f"| Lungs, {template.n_landmarks} landmarks | CPU ms | Ratio |\n|---|---|---|")
-    rows = {"Assigning the contour to `Shapes.data`": assign, "Animation frame": frame, "Drag with its refit": drag}
+    rows = {"Assigning the contour to `Shapes.data`": assign}
+    rows["Animation frame"] = median_ms(lambda n: session.player.seek(n * session.player.n_steps / 120), range(120))
+    session.player.finish()
+    for name, length in lengths.items():
+        costs = []
+        for held in contours[0][:: len(contours[0]) // 5]:
+            gesture, outward = session.grab(held), held - contours[0].mean(axis=0)
+            path = held + np.linspace(0.5, 1, 12)[:, None] * length * outward / np.linalg.norm(outward)
+            costs.append(median_ms(lambda n, move=gesture.move, path=path: move(path[n]), range(len(path))))
+            gesture.end()
+        rows[name] = median(costs)
+    print(f"\n| {title} | CPU ms | Ratio |\n|---|---|---|")
     for name, cost in rows.items():
-        print(f"| {name} | {cost:.1f} | {cost / assign:.2f} |")
+        print(f"| {name} | {cost:.1f} | {cost / assign:.2f} |", flush=True)
 
 
 def project_sizes(window: Window, folder: Path) -> None:
     """Every case is a proposal with its own file, on one of 16 generated images."""
     small = write_sample_project(bones(16), folder / "images", 16)
     originals = [replace(c, image=small.image_ref(small.image_path(c)), status="proposed") for c in small.cases()]
-    print("\n| Cases | Open (ms) | All states listed (ms) | Switch case (ms) |\n|---|---|---|---|")
+
+    def copy(number: int) -> Case:
+        """A case whose image has a name of its own, so that it is a row of its own."""
+        case = originals[number % len(originals)]
+        return replace(case, id=f"case {number}", image=replace(case.image, relative=f"{number}.png"))
+
+    print("\n| Cases | Open (ms) | All states listed (ms) | Switch case (ms) | Grid filled (ms) |\n|---|---|---|---|---|")
     for size in (50, 5000):
         project = create_project(folder / str(size), small.template)
-        project.add_cases(replace(originals[n % len(originals)], id=f"case {n}") for n in range(size))
+        project.add_cases(map(copy, range(size)))
         opening = np.median([_open(window, project) for _ in range(3)], axis=0)
 
         def switch(_: int) -> None:
             window.bench.act(lambda session: session.step(1))
             wait_until(lambda: not window.session.is_loading)
-            window.dock.refresh()
+            pause()
 
         switching = median_ms(switch, range(20), time.perf_counter)
-        print(f"| {size:,} | {opening[0]:.0f} | {opening[1]:.0f} | {switching:.0f} |")
+        print(f"| {size:,} | {opening[0]:.0f} | {opening[1]:.0f} | {switching:.0f} | {_fill_grid(window):.0f} |")
+
+
+def _fill_grid(window: Window) -> float:
+    window.settle()
+    start = time.perf_counter()
+    window.press("Thumbnails")
+    window.settle()
+    elapsed = time.perf_counter() - start
+    window.press("List")
+    return 1000 * elapsed
 
 
 def _open(window: Window, project: Project) -> tuple[float, float]:
@@ -124,6 +154,7 @@ def first_run(path: Path) -> None:
         window.settle()
 
     def watch() -> None:
+        window.canvas.setFocus()
         window.key("W")
         window.settle()
         wait_until(lambda: not window.session.player.playing)
@@ -163,8 +194,12 @@ def cold_runs(folder: Path) -> None:
 
 def main(data: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["XDG_CONFIG_HOME"] = scratch
         window = Window(napari.Viewer())
-        update_costs(window, lung_project(data, Path(scratch) / "lungs", n_accepted=40)[0])
+        lungs = lung_project(data, Path(scratch) / "lungs", n_accepted=5, n_cases=6)[0]
+        update_costs(window, lungs, "Lungs, 80 landmarks", {"Drag of 8 pixels": 8, "Drag of 60 pixels": 60})
+        volumes = write_sample_project(organs(3), Path(scratch) / "organs", 2)
+        update_costs(window, volumes, "Two generated organs", {"Drag of 4 voxels": 4, "Drag of 12 voxels": 12})
         project_sizes(window, Path(scratch))
         window.viewer.close()
         cold_runs(Path(scratch))

@@ -53,7 +53,9 @@ class Front(ABC):
         outliner.player.played.connect(self.played.emit)
 
     def _refresh(self) -> None:
-        if self.outliner is not None:
-            with self.jobs.reporting():
-                self.outliner.render()
-        self.changed.emit()
+        try:
+            if self.outliner is not None:
+                with self.jobs.reporting():
+                    self.outliner.render()
+        finally:
+            self.changed.emit()

@@ -42,6 +42,8 @@ class ImageLayer:
         self._image = image
         is_new = self._place(layer, image) or is_new
         layer.name = image.name
+        if layer.ndim > 2:
+            layer.axis_labels = ("slice",) * 3 if image.is_volume else (*["plane"] * len(image.index), "row", "column")
         self.overlays.attach(LayerPlane(layer, tuple(range(len(image.index), layer.ndim)), image.index))
         self._bring_into_view(layer, image, is_new)
         if is_new:
