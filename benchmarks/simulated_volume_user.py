@@ -56,7 +56,9 @@ def worst_drag(desk: Desk, scan: Scan, labels: Array, tried: set[tuple[int, ...]
     label = 1 + int(np.argmin(dices(labels, scan.truth)))
     name, truth, found = desk.draft.part_names[label - 1], scan.truth == label, []
     box = Voxels.of(truth | (labels == label)).box
-    for where in (Slice(axis, index) for axis in (0, 1) for index in range(box[axis].start, box[axis].stop, 1 + 3 * axis)):
+    for where in (
+        Slice(axis, index) for axis in (0, 1) for index in range(box[axis].start, box[axis].stop, 1 + 3 * axis)
+    ):
         desk.view.slice = where
         own = [stroke.points for part, stroke in desk.session.canvas.sight.strokes(desk.draft) if part == name]
         edges = find_contours(np.pad(truth.take(where.position, where.axis), 1), 0.5)

@@ -80,7 +80,9 @@ def project_sizes(window: Window, folder: Path) -> None:
         case = originals[number % len(originals)]
         return replace(case, id=f"case {number}", image=replace(case.image, relative=f"{number}.png"))
 
-    print("\n| Cases | Open (ms) | All states listed (ms) | Switch case (ms) | Grid filled (ms) |\n|---|---|---|---|---|")
+    print(
+        "\n| Cases | Open (ms) | All states listed (ms) | Switch case (ms) | Grid filled (ms) |\n|---|---|---|---|---|"
+    )
     for size in (50, 5000):
         project = create_project(folder / str(size), small.template)
         project.add_cases(map(copy, range(size)))
