@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
 
 from napari_asm.core.arrays import Array
 
@@ -24,6 +23,8 @@ def signature(plane: Array) -> Array:
 
 def copies(signatures: list[Array]) -> list[tuple[int, int]]:
     """The pairs of indices whose images are the same in one of the eight orientations. A flat image is no copy."""
+    from scipy.spatial import KDTree
+
     kept = [number for number, one in enumerate(signatures) if one.any()]
     stack = np.array([signatures[number] for number in kept]).reshape(-1, SIDE, SIDE)
     tree, pairs = KDTree(stack.reshape(-1, SIDE**2)), set()

@@ -26,12 +26,13 @@ FACTS = (("pixel_size", "unit", "slice_spacing"), ("subject",), ("attributes",))
 class Given:
     """What the review was last given, so that a change is known to be either the batch's or a person's.
 
-    `fits` holds a digest for each image, and `facts` for each case one of each group of `FACTS`. `revisions` names
-    the saved version of each case that still was the batch's fit.
+    `fits` holds a digest for each image, `paths` where it was, and `facts` for each case one of each group of
+    `FACTS`. `revisions` names the saved version of each case that still was the batch's fit.
     """
 
     template: str = ""
     fits: dict[str, str] = field(default_factory=dict)
+    paths: dict[str, str] = field(default_factory=dict)
     facts: dict[str, list[str]] = field(default_factory=dict)
     revisions: dict[str, str] = field(default_factory=dict)
 
@@ -88,9 +89,10 @@ class _Changes:
 
     def take(self, result: ImageResult, known: Sequence[Case]) -> None:
         """Note what one image's result changes."""
-        fits = digest([(result.fingerprint, result.path, fit.info.id, fit.landmarks) for fit in result.fits])
+        fits = digest([(result.fingerprint, fit.info.id, fit.landmarks) for fit in result.fits])
         facts = {fit.info.id: _digests(fit.info) for fit in result.fits}
-        if fits == self.given.fits.get(result.name) and facts.items() <= self.given.facts.items():
+        refitted, moved = fits != self.given.fits.get(result.name), result.path != self.given.paths.get(result.name)
+        if not (refitted or moved) and facts.items() <= self.given.facts.items():
             return
         image = ImageRef.to(Path(result.path), self.review.path, result.fingerprint)
         new = {fit.info.id: self._case(fit, image) for fit in result.fits}
@@ -100,7 +102,6 @@ class _Changes:
         if new and (lost := [case.id for case in cases if _place(case) in worked - set(on_plane)]):
             self.conflicts[result.name] = lost[0]
             return
-        refitted = fits != self.given.fits.get(result.name)
         for case in cases:
             fresh = new.pop(case.id, None)
             if refitted:
@@ -117,6 +118,7 @@ class _Changes:
                 facts.setdefault(case.id, facts[source.id])
         self._added += [case for case in new.values() if refitted and _place(case) not in worked]
         self.given.fits[result.name] = fits
+        self.given.paths[result.name] = result.path
         self.given.facts |= facts
 
     def save(self) -> None:

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -80,23 +82,33 @@ class ImageResult:
 class Index:
     """The last run's template and one-file `formats`, and the path of each image of all runs by its name.
 
-    `settled` says that the tables are those of the ledger's entries.
+    `settled` says that the tables are those of the ledger's entries, and `place` where the folder was.
     """
 
     template: Template
     images: Mapping[str, str]
     formats: tuple[str, ...] = ()
     settled: bool = False
+    place: str = ""
 
 
 def read_index(folder: BatchFolder) -> Index | None:
-    """The folder's index, or None if no run of this version has begun there."""
-    return read_json(folder.path / INDEX, Index)
+    """The folder's index, or None if no run of this version has begun there. Images that moved with it are found."""
+    index, place = read_json(folder.path / INDEX, Index), str(folder.path.resolve())
+    if index is None or index.place == place:
+        return index
+    images = dict(index.images)
+    for name, path in index.images.items():
+        with suppress(ValueError):  # on another Windows drive
+            moved = Path(place, os.path.relpath(path, index.place)).resolve()
+            images[name] = str(moved) if moved.exists() else path
+    return replace(index, images=images, place=place, settled=False)
 
 
 def write_index(folder: BatchFolder, index: Index) -> None:
     """Save the folder's index."""
-    write_atomic(folder.path / INDEX, json.dumps(plain(index)), durable=False)
+    record = replace(index, place=str(folder.path.resolve()))
+    write_atomic(folder.path / INDEX, json.dumps(plain(record)), durable=False)
 
 
 def read_results(folder: BatchFolder, index: Index) -> Iterator[ImageResult]:

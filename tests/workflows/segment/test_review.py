@@ -119,3 +119,12 @@ def test_a_correction_never_lands_on_other_pixels(review, model, images, out):
     assert len({row["ossicle_area_mm2"] for row in table(out).values()}) == 1
     review.reload()
     np.testing.assert_array_equal(review.load_plane(review.case("b")), BONES.images[2])
+
+
+def test_a_copy_of_the_whole_study_goes_on_by_itself(review, other, images, out, tmp_path_factory):
+    correct(review)
+    copy = shutil.copytree(out.parent, tmp_path_factory.mktemp("elsewhere") / "study")
+    asm.segment(other, copy / images.name, copy / "out", pixel_size=5)
+    found = table(copy / "out")
+    assert list(found) == ["a", "b", "c"] and float(found["a"]["ossicle_area_mm2"]) == area(CORRECTED, 5)
+    assert asm.review_project(copy / "out").case("a").image.absolute == (copy / images.name / "a.png").as_posix()
