@@ -44,13 +44,14 @@ class SegmentTask:
 
     def __call__(self, item: Item, progress: Progress) -> bool:
         """Segment one image, unless an earlier run has."""
-        result = ImageResult(item.name, item.path, "", self.model_digest, formats=self.formats, numbered=self.find_all)
+        result = ImageResult(
+            item.name, item.path, "", self.model_digest, [], self.formats, self.find_all, self.options(item)
+        )
         if item.cause:
             return self.failed(item, item.cause)
         try:
             result = replace(result, fingerprint=fingerprint(Path(item.path)))
-            options = self.formats, self.find_all, self.pixel_size, self.unit, item.facts, item.taken
-            key = digest((__version__, self.model_digest, options, result.fingerprint, self.formats and item.path))
+            key = digest((__version__, result.options, result.fingerprint, self.formats and item.path))
             if image_result(self.folder.finished(item.name, key)):
                 return True
             image = read_image(item.path)
@@ -71,10 +72,15 @@ class SegmentTask:
             return self.failed(item, str(error), result.fingerprint)
         return False
 
+    def options(self, item: Item) -> str:
+        """A digest of all that decides an image's result, but for its pixels."""
+        asked = self.formats, self.find_all, self.pixel_size, self.pixel_size and self.unit, item.facts, item.taken
+        return digest((self.model_digest, asked))
+
     def is_new(self, item: Item) -> bool:
-        """Whether this model has no result for the image yet, which is quicker to tell than whether it will resume."""
+        """Whether the image has no such result yet, which is quicker to tell than whether it will resume."""
         result = image_result(self.folder.content(item.name))
-        return result is None or result.model != self.model_digest
+        return result is None or result.options != self.options(item)
 
     def failed(self, item: Item, cause: str = "it ended the process that fitted it", digest_now: str = "") -> bool:
         """Record a failure. The image's earlier files go only if they are of pixels that it no longer has."""
@@ -83,7 +89,9 @@ class SegmentTask:
             self.folder.withdraw(item.name)
             earlier = ImageResult(item.name, item.path)
         cause = cause if item.path in cause else f"{item.path}: {cause}"
-        result = ImageResult(item.name, item.path, earlier.fingerprint, earlier.model, cause=cause)
+        result = ImageResult(
+            item.name, item.path, earlier.fingerprint, earlier.model, options=self.options(item), cause=cause
+        )
         self.folder.note(item.name, plain(result), key="")
         return False
 

@@ -57,7 +57,7 @@ class ImageResult:
     """An image's `fits` by the model with the digest `model`, or the `cause` of its failure.
 
     Where the review has changed any, `corrected` stands in their place, and `stamp` names that state of the review.
-    `numbered` says that every object was looked for.
+    `numbered` says that every object was looked for, and `options` is a digest of all else that was asked for.
     """
 
     name: str
@@ -67,6 +67,7 @@ class ImageResult:
     fits: list[CaseResult] = field(default_factory=list)
     formats: tuple[str, ...] = ()
     numbered: bool = False
+    options: str = ""
     cause: str = ""
     notes: tuple[str, ...] = ()
     corrected: list[CaseResult] | None = None
@@ -82,7 +83,8 @@ class ImageResult:
 class Index:
     """The last run's template and one-file `formats`, and the path of each image of all runs by its name.
 
-    `settled` says that the tables are those of the ledger's entries, and `place` where the folder was.
+    `settled` says that the tables are those of the ledger's entries, and `place` where the folder was. `wanted` has the
+    `options` of each image's last run, which its result lacks if that run stopped before it.
     """
 
     template: Template
@@ -90,6 +92,11 @@ class Index:
     formats: tuple[str, ...] = ()
     settled: bool = False
     place: str = ""
+    wanted: Mapping[str, str] = field(default_factory=dict)
+
+    def is_behind(self, result: ImageResult) -> bool:
+        """Whether a run stopped before the image."""
+        return result.options != self.wanted.get(result.name)
 
 
 def read_index(folder: BatchFolder) -> Index | None:

@@ -72,9 +72,18 @@ def review_project(results: PathLike) -> Project:
     return open_project(path)
 
 
-def as_results_project(source: Project | PathLike) -> Project:
-    """A project, or a batch's results with the review's corrections, as one thing to read."""
+def as_results_project(source: Project | PathLike, *, unfinished: bool = False) -> Project:
+    """A project, or a batch's results with the review's corrections, as one thing to read.
+
+    Results whose run was stopped lack images or mix two runs' numbers, so they are refused unless `unfinished`.
+    """
     if not isinstance(source, Project) and not is_project(source) and is_results(source):
+        folder = BatchFolder(Path(source))
+        index = None if unfinished else read_index(folder)
+        if index and (n_behind := sum(map(index.is_behind, read_results(folder, index)))):
+            raise InputError(
+                f"{source}: its last run stopped before {n_behind} images; segment them again to finish it"
+            )
         return review_project(source)
     project = as_project(source)
     return review_project(project.path.parent) if _is_review(project) else project

@@ -152,7 +152,8 @@ def segment(
     with folder.claimed():
         if read_index(folder) != before:
             raise InputError(f"{folder.path}: another run has just written here; start again")
-        index = Index(model.template, _make_room(task, before, items), whole)
+        wanted = {**(before.wanted if before else {}), **{item.name: task.options(item) for item in items}}
+        index = Index(model.template, _make_room(task, before, items), whole, wanted=wanted)
         write_index(folder, index)
         tally = _Tally({item.name: False for item in items}, notes)
         try:

@@ -28,6 +28,7 @@ from napari_asm.workflows.segment.records import (
 )
 from napari_asm.workflows.thumbnails import sheet
 
+BEHIND = "it is an earlier run's result: the last one stopped before it"
 MOST_TILES = 160
 """Twenty rows of thumbnails, which is as much as anyone scrolls through. The review's grid has them all."""
 
@@ -37,13 +38,11 @@ def write_tables(
 ) -> None:
     """Write them from the ledger, which is read once and never held whole. `on_result` sees each image's result."""
     rows: list[tuple[Row, Row]] = []
-    models: list[str] = []
 
     def cases(write_errors: Callable[[Iterable[object]], object]) -> Iterator[CaseResult]:
         for result in read_results(folder, index):
             on_result(result)
-            rows.extend(_rows(result))
-            models.extend([result.model] if result.cases and result.model not in models else [])
+            rows.extend(_rows(result, index.is_behind(result)))
             for case in result.cases:
                 unit = unit_name(case.info.pixel_size, case.info.unit)
                 for landmark, error in zip(template.landmark_names, case.errors, strict=False):
@@ -55,8 +54,6 @@ def write_tables(
             least = heapq.nsmallest(MOST_TILES, cases(write), key=lambda c: (bool(c.reviewed), c.confidence or 0))
         columns = dict.fromkeys(["case", "status", "confidence", *(name for row, _ in rows for name in row)])
         columns |= dict.fromkeys(["cause", "image", "reasons", *(name for _, row in rows for name in row)])
-        if len(models) < 2:
-            columns.pop("model", None)
         write_table(staged / RESULTS, ({**others, **first} for first, others in rows), list(columns))
         if least:
             title = f"The {len(least)} least confident of {len(rows)} cases"
@@ -69,7 +66,7 @@ def write_tables(
     write_index(folder, replace(index, settled=True))
 
 
-def _rows(result: ImageResult) -> Iterator[tuple[Row, Row]]:
+def _rows(result: ImageResult, is_behind: bool) -> Iterator[tuple[Row, Row]]:
     """Each row's leading columns and its others. A user's column that has the name of one of ours is renamed."""
     about = {"cause": result.cause, "image": result.path}
     about |= {"notes": "; ".join(result.notes)} if result.notes else {}
@@ -78,7 +75,8 @@ def _rows(result: ImageResult) -> Iterator[tuple[Row, Row]]:
     for case in result.cases:
         first = {"case": case.info.id, "status": case.status, "confidence": case.confidence, **case.measurements}
         optional = {"reviewed": case.reviewed, "origin": case.reviewed and case.origin, "subject": case.info.subject}
-        others = about | {"reasons": "; ".join(case.reasons), "model": result.model}
+        first |= {"status": "review"} if is_behind else {}
+        others = about | {"reasons": "; ".join((BEHIND, *case.reasons) if is_behind else case.reasons)}
         ours = {*first, *others, *optional, "notes"}
         others |= {name: value for name, value in optional.items() if value}
         yield first, others | {f"{k} (yours)" if k in ours else k: v for k, v in case.info.attributes.items()}

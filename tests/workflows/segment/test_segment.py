@@ -209,7 +209,9 @@ def test_an_interrupted_later_run_leaves_a_table_that_agrees_with_the_files(mode
     with pytest.raises(KeyboardInterrupt):
         asm.segment(other, images, out, jobs=1, progress=stop)
     found = table(out)
-    assert found["a"]["model"] != found["b"]["model"] == found["c"]["model"]
+    assert ["earlier run" in row["reasons"] for row in found.values()] == [False, True, True]
+    with pytest.raises(asm.InputError, match="stopped before 2 images"):
+        asm.analyse(out)
     for name, row in found.items():
         area = asm.measure(model.template, landmarks(out / "landmarks" / f"{name}.csv"))["ossicle_area_px2"]
         assert float(row["ossicle_area_px2"]) == pytest.approx(area)
@@ -221,7 +223,7 @@ def test_a_broken_model_is_blamed_and_deletes_nothing(model, images, out, monkey
     monkeypatch.setattr(asm.Model, "fit", lambda *args, **options: np.ones(2) @ np.ones(3))
     with pytest.raises(asm.InputError, match="the model is damaged"):
         asm.segment(replace(model, n_cases=99), images, out)
-    assert contents(out) == before
+    assert {file for file, content in before.items() if contents(out)[file] != content} == {"results.csv"}
 
 
 def test_changed_pixels_behind_a_header_are_fitted_again(model, tmp_path, out):
