@@ -7,6 +7,7 @@ from .core.search.stage import Click as Click
 from .core.search.stage import Fit as Fit
 from .core.search.stage import Step as Step
 from .core.shapes.annotation import Annotation as Annotation
+from .core.shapes.annotation import Outline as Outline
 from .core.shapes.measurements import measure as measure
 from .core.shapes.named_measurement import Measurement as Measurement
 from .core.shapes.named_measurement import Site as Site
@@ -14,12 +15,15 @@ from .core.shapes.part import Part as Part
 from .core.shapes.pins import Pin as Pin
 from .core.shapes.template import Template as Template
 from .core.stats.alignment import Pose as Pose
+from .io.images.info import ImageInfo as ImageInfo
 from .io.images.read import ImageFile as ImageFile
 from .io.images.read import read_image as read_image
 from .io.model.file import load_model as load_model
 from .io.model.file import save_model as save_model
 from .io.project.case import Case as Case
 from .io.project.case import CaseInfo as CaseInfo
+from .io.project.case import Summary as Summary
+from .io.project.image_ref import ImageRef as ImageRef
 from .io.project.store import Project as Project
 from .io.project.store import create_project as create_project
 from .io.project.store import open_project as open_project

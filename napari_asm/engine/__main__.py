@@ -9,12 +9,12 @@ import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import TextIO
+from typing import IO
 
 from napari_asm.engine.front import EngineFront
 
 
-def serve(requests: Iterable[str], replies: TextIO) -> None:
+def serve(requests: Iterable[str], replies: IO[str]) -> None:
     """Handle each request in turn, and write the state whenever it has changed."""
     inbox: queue.SimpleQueue[str | None] = queue.SimpleQueue()
     front, done = EngineFront(), 0

@@ -38,8 +38,8 @@ def trace_labels(
     `direction` is traced as viewers show it, so that its storage order changes no vertex.
     """
     if not (turn := to_standard(direction)).is_identity:
-        specimens = trace_labels(turn.of_pixels(labels), names, instances=instances)
-        return [specimen.moved(turn.to_source(labels.shape)) for specimen in specimens]
+        shown = trace_labels(turn.of_pixels(labels), names, instances=instances)
+        return [specimen.moved(turn.to_source(labels.shape)) for specimen in shown]
     found = _boxes(labels)
     if len(found) > (MAX_OBJECTS if instances else MAX_PARTS):
         raise InputError(

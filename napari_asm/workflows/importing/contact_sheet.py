@@ -31,7 +31,8 @@ def write_contact_sheet(
     notable = sorted((one for one in saved if one[0].remarks), key=lambda one: one[0].outcome != "held")
     plain, most = [one for one in saved if not one[0].remarks], MOST_TILES[template.ndim]
     notable = notable[: most - min(len(plain), SHEET_COLUMNS)]
-    shown, tiles = notable + plain[:: math.ceil(len(plain) / (most - len(notable) or 1)) or 1], []
+    shown = notable + plain[:: math.ceil(len(plain) / (most - len(notable) or 1)) or 1]
+    tiles: list[tuple[Array, str, str, bool]] = []
     for entry, case in shown:
         progress("Drawing the overlays", len(tiles) / len(shown))
         held = entry.outcome == "held"

@@ -91,7 +91,7 @@ def with_pixel_size(case: Case, size: GivenSize, unit: str | None) -> Case:
 
 def _as_sliced(size: GivenSize, ndim: int, slice_axis: int) -> PixelSize | None:
     """A checked size. Three numbers are along the file's z, y and x, and are put with the slices' axis first."""
-    given = as_pixel_size(size, 3 if np.size(size) == 3 else ndim)
+    given = as_pixel_size(size, 3 if size is not None and np.size(size) == 3 else ndim)
     return (
         given
         if given is None or len(given) == 2

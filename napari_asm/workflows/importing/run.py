@@ -26,15 +26,13 @@ from napari_asm.workflows.importing.discovery import (
     separate_masks,
     with_embedded_images,
 )
-from napari_asm.workflows.importing.facts import GivenSize, apply_case_table, calibrated, describe, with_pixel_size
-from napari_asm.workflows.importing.labels import import_labels
+from napari_asm.workflows.importing.facts import GivenSize, calibrated, describe, with_pixel_size
 from napari_asm.workflows.importing.pairing import Pairer
 from napari_asm.workflows.importing.placing import Placed, place_all, thin_axes
 from napari_asm.workflows.importing.report import report
 from napari_asm.workflows.importing.storing import StoreOptions, decide, store
 from napari_asm.workflows.importing.summary import Entry, ImportSummary
 
-__all__ = ["ImportSummary", "add_images", "apply_case_table", "import_annotations", "import_labels"]
 Paths = PathLike | Sequence[PathLike]
 
 
