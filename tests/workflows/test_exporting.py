@@ -133,6 +133,7 @@ def test_a_pixel_size_that_the_user_set_reaches_slicer(tmp_path, name):
         assert np.diag(nrrd.read_header(str(one))["space directions"]).tolist() == [1.25, 1.5, 1]
     if name == "slicer":
         assert json.loads(path.read_text())["markups"][0]["controlPoints"][0]["position"] == [48 * 1.25, 30 * 1.5, 0]
+    assert b"(GMT)" not in image.read_bytes()  # with a date in it, the export could not be repeated
     np.testing.assert_allclose(centre_of(imported_again(tmp_path, name)["a"]), (30, 30), atol=0.5)
 
 

@@ -11,6 +11,7 @@ from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
 from napari_asm.core.grouping import grouped
 from napari_asm.core.imaging.geometry import Geometry
+from napari_asm.core.imaging.units import convert_length
 from napari_asm.core.ingest.raw_annotations import Specimen
 from napari_asm.core.ingest.trace_labels import trace_labels, volume_specimen
 from napari_asm.core.shapes.voxels import Voxels
@@ -46,7 +47,7 @@ def layer_specimens(
     any_label = False
     for layer in layers:
         any_label |= bool(layer.labels.any())
-        to_labels = np.linalg.solve(layer.geometry.matrix, image.geometry.matrix)
+        to_labels = np.linalg.solve(_in_unit_of(layer.geometry, image.geometry), image.geometry.matrix)
         if options.volumes:
             found += ((named, one) for one in _surfaces(layer, to_labels, image, options))
             continue
@@ -57,6 +58,13 @@ def layer_specimens(
     if not options.instances:
         found = [(plane, Specimen.joined(own)) for plane, own in grouped(found).items()]
     return [replace(specimen, plane=plane) for plane, specimen in found]
+
+
+def _in_unit_of(own: Geometry, image: Geometry) -> Array:
+    """The matrix of `own` in the image's unit, unless it has the image's numbers: Slicer and ITK drop a NRRD's unit."""
+    factor, ratio = convert_length(1.0, own.unit, image.unit), float(own.spacing.min() / image.spacing.min())
+    is_nearer = abs(np.log(ratio * factor)) < abs(np.log(ratio))
+    return np.diag([factor, factor, factor, 1]) @ own.matrix if is_nearer else own.matrix
 
 
 def _surfaces(layer: Layer, to_labels: Array, image: ImageInfo, options: ReadOptions) -> Iterator[Specimen]:

@@ -170,7 +170,7 @@ def read_facts(table: Table, used: Sequence[int | None]) -> list[CaseFacts]:
     facts, spellings = [], dict[str, str]()
     for row, (who, own_unit) in enumerate(zip(table.texts(subject), table.texts(unit), strict=True)):
         try:
-            sized = _sized(*sizes[row].tolist(), named_unit, canonical_unit(own_unit) or own_unit)
+            sized = _sized(sizes[row].tolist(), named_unit, canonical_unit(own_unit) or own_unit)
         except InputError as error:
             raise InputError(f"{table.path}: line {table.lines[row]}: {error}") from None
         attributes = {title: cells[row] for title, cells in others.items() if cells[row]}
@@ -193,8 +193,9 @@ def _pixel_sizes(table: Table) -> tuple[list[int], str | None, Array]:
     return list(sizes), units.pop() if units else None, values
 
 
-def _sized(depth: float, height: float, width: float, named_unit: str | None, own_unit: str) -> CaseFacts:
-    if all(map(math.isnan, (depth, height, width))):
+def _sized(sizes: Sequence[float], named_unit: str | None, own_unit: str) -> CaseFacts:
+    depth, height, width = sizes
+    if all(map(math.isnan, sizes)):
         return CaseFacts()
     if not (named_unit or own_unit):
         raise InputError("the pixel size has no unit; add a column unit, or name it pixel_size_mm")

@@ -12,6 +12,7 @@ from PIL import Image, ImageOps
 from roifile import ROI_TYPE, ImagejRoi
 
 from napari_asm.core.errors import InputError
+from napari_asm.core.ingest.orientation import TURNED_MASK
 from napari_asm.core.shapes.contours import signed_area
 from napari_asm.core.shapes.template import Part, Template
 from napari_asm.io.annotations import detect_format, get_format
@@ -200,8 +201,13 @@ def test_a_photograph_or_a_mask_of_another_size_is_refused(tmp_path):
     Image.fromarray(np.random.default_rng(0).integers(0, 255, IMAGE.shape, np.uint8)).save(tmp_path / "a.png")
     with pytest.raises(InputError, match="not a mask"):
         read(tmp_path / "a.png")
-    with pytest.raises(InputError, match="200 x 100 pixels, but the image has 100 x 200"):
-        read(tmp_path / "a.png", ImageInfo((200, 100)))
+    with pytest.raises(InputError, match="200 x 100 pixels, but the image has 100 x 150"):
+        read(tmp_path / "a.png", ImageInfo((150, 100)))
+
+
+def test_a_mask_of_the_images_size_turned_is_left_to_the_imports_check(tmp_path):
+    Image.fromarray(disc()).save(tmp_path / "a.png")
+    assert read(tmp_path / "a.png", ImageInfo((200, 100)))[0].doubts == (TURNED_MASK,)
 
 
 @pytest.mark.parametrize("suffix", [".nii.gz", ".seg.nrrd"])

@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from napari_asm.core.errors import InputError
+from napari_asm.core.imaging.geometry import Geometry
 from napari_asm.core.shapes.meshes import mesh_of
 from napari_asm.core.shapes.template import Part, Template
 from napari_asm.core.shapes.voxels import Voxels
@@ -62,6 +63,13 @@ def test_labels_in_any_storage_order_give_the_same_voxels(tmp_path, info, suffix
     (specimen,) = read(tmp_path / f"a{suffix}", info, volumes=True)
     assert [trace.name for trace in specimen.traces] == ["label_1", "label_2"]
     np.testing.assert_array_equal(labels_of(specimen), LABELS)
+
+
+@pytest.mark.parametrize("factor", [1, 1000])
+def test_labels_of_an_image_in_microns_may_be_in_millimetres_or_have_lost_the_unit(tmp_path, info, factor):
+    in_microns = replace(info, placement=Geometry(np.diag([factor, factor, factor, 1]) @ info.geometry.matrix, "um"))
+    sitk.WriteImage(volume(LABELS)[2:15], tmp_path / "a.nrrd")
+    np.testing.assert_array_equal(labels_of(read(tmp_path / "a.nrrd", in_microns, volumes=True)[0]), LABELS)
 
 
 @pytest.mark.parametrize("name", ["mask", "slicer-seg"])

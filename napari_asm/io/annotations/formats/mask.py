@@ -10,6 +10,7 @@ import numpy as np
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
 from napari_asm.core.imaging.geometry import Geometry
+from napari_asm.core.ingest.orientation import TURNED_MASK
 from napari_asm.core.ingest.raw_annotations import Specimen
 from napari_asm.core.limits import MAX_OBJECTS
 from napari_asm.core.shapes.labels import label_image
@@ -124,6 +125,9 @@ def _specimens(layer: Layer, mask: ImageInfo, image: ImageInfo, options: ReadOpt
         ]
     if same_grid and (image.slice_axis or mask.shape != image.shape):  # or a photograph's mask in stored order
         labels = image.from_stored(labels)
+    elif mask.n_planes == image.n_planes == 1 and mask.shape == image.shape[::-1] != image.shape:
+        specimens = traced(labels.reshape(mask.shape), layer.names, mask, options)
+        return [replace(one, doubts=(*one.doubts, TURNED_MASK)) for one in specimens]
     elif mask.shape != image.shape or (mask.n_planes not in (1, image.n_planes, image.volume_shape[0])):
         sizes = (size_text((*info.stack_shape, *info.shape)) for info in (mask, image))
         raise InputError("the mask has {} pixels, but the image has {}".format(*sizes))

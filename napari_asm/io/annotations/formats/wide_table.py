@@ -50,6 +50,7 @@ def read(path: Path, options: ReadOptions) -> list[Record]:
     image, case = table.find(*IMAGE_COLUMNS), table.find(*NAME_COLUMNS)
     case = table.keys.index("") if case is None else case  # R's row names have no title
     specimen = table.find("specimenid", "specimen", "id")
+    specimen = None if specimen == case and image is None else specimen  # then it names the image
     origin_columns, marks = origin_fields(table)
     facts = read_facts(table, [*columns, image, case, specimen, *origin_columns])
     values = table.numbers(run) if run else table.points(columns, len(columns) // len(titles))
