@@ -4,13 +4,13 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from typing import TypeVar
 
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import OpenBLASController, ThreadpoolController
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -33,6 +33,15 @@ def _libraries(has_scipy: bool) -> ThreadpoolController:
     return ThreadpoolController()
 
 
+@contextmanager
+def _from_any_thread() -> Iterator[None]:
+    """Let this thread change the limit, and then any other. Newer threadpoolctl obeys only the first that did."""
+    release = getattr(OpenBLASController, "clear_controlling_thread", lambda force: None)
+    release(force=True)
+    yield
+    release(force=True)
+
+
 class _SerialBlas:
     """A context within which BLAS uses one thread. Any threads may enter it; the last to leave lifts the limit.
 
@@ -48,7 +57,8 @@ class _SerialBlas:
     def __enter__(self) -> None:
         with self._lock:
             if (libraries := _libraries("scipy.linalg" in sys.modules)) is not self._limited:
-                self._limits.enter_context(libraries.limit(limits=1, user_api="blas"))
+                with _from_any_thread():
+                    self._limits.enter_context(libraries.limit(limits=1, user_api="blas"))
                 self._limited = libraries
             self._users += 1
 
@@ -56,7 +66,8 @@ class _SerialBlas:
         with self._lock:
             self._users -= 1
             if not self._users:
-                self._limits.close()
+                with _from_any_thread():
+                    self._limits.close()
                 self._limited = None
 
 

@@ -1,4 +1,5 @@
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from itertools import count, islice
 
@@ -18,14 +19,14 @@ def test_results_come_in_order_and_an_endless_input_is_not_read_ahead():
     assert next(numbers) < 12
 
 
-def test_blas_is_restored_by_the_last_to_leave_in_any_order():
-    with threadpool_limits(2):
+def test_blas_is_restored_by_the_last_to_leave_from_any_thread():
+    with threadpool_limits(2), ThreadPoolExecutor(1) as other:
         before = blas_threads()
         assert set(before) == {2} or sys.platform == "darwin"  # Accelerate cannot be asked
         fit, batch = ExitStack(), ExitStack()
         fit.enter_context(serial_blas)
-        batch.enter_context(serial_blas)
+        other.submit(batch.enter_context, serial_blas).result()
         fit.close()
         assert blas_threads() == [1] * len(before)
-        batch.close()
+        other.submit(batch.close).result()
         assert blas_threads() == before
