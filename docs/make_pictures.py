@@ -137,7 +137,7 @@ def correct(window: Window, camera: Camera, true: Array) -> None:
 
 def measure(window: Window, camera: Camera) -> None:
     draft = window.session.editor.draft
-    for kind, names in (("Distance", ("neck", "notch")), ("Angle", ("head", "neck", "inner shaft"))):
+    for kind, names in (("Distance", ("top", "bottom")), ("Angle", ("head", "notch", "outer shaft"))):
         window.press("Add a measurement", kind)
         for name in names:
             window.click(draft.shape[draft.template.index(name)])

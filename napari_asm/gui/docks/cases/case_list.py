@@ -18,6 +18,7 @@ NAME, STATUS = 0, 1
 ARROW = 22
 """The pixels at the start of a stack's row in which a click folds it."""
 INDENT = "\N{EM SPACE}" * 2
+WIDE_VALUE = "12,345 mm²"
 NAME_WIDTH, STATUS_WIDTH = 108, 72
 
 
@@ -80,7 +81,7 @@ class CaseTable(QTableView):
         self.setColumnWidth(NAME, min(max(longest, NAME_WIDTH - 30), NAME_WIDTH + 50))
         self.setColumnWidth(STATUS, STATUS_WIDTH + 18 * self._model.has_groups)
         for number, heading in enumerate(self._model.columns[2:], 2):
-            self.setColumnWidth(number, metrics.horizontalAdvance(f"{heading} ▾") + 12)
+            self.setColumnWidth(number, max(map(metrics.horizontalAdvance, (f"{heading} ▾", WIDE_VALUE))) + 12)
 
 
 class _CaseModel(QAbstractTableModel):

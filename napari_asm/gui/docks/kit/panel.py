@@ -129,6 +129,7 @@ class Dock(Panel):
 
     def _restyle(self) -> None:
         apply_theme(self)
+        self.front.jobs.touch()
 
 
 def _key_name(key: str) -> str:

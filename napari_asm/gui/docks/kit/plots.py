@@ -5,12 +5,14 @@ from typing import Any
 
 from matplotlib import cycler, rc_context
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QSize, Qt
+from qtpy.QtGui import QWheelEvent
 
 from napari_asm.gui.docks.kit.theme import colour
 
 SERIES = "accent", "doubt", "good", "alarm", "draft", "quiet"
 """The theme's colours that stand for matplotlib's C0, C1 and so on."""
+ROW_HEIGHT = 140
 
 
 class Plot(FigureCanvasQTAgg):
@@ -19,16 +21,24 @@ class Plot(FigureCanvasQTAgg):
     def __init__(self, picked: Callable[[Any], object]) -> None:
         super().__init__()
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setMinimumSize(120, 120)
         self.mpl_connect("pick_event", picked)
 
     def show_figure(self, draw: Callable[..., object]) -> None:
-        """Show what `draw(figure=...)` draws."""
+        """Show what `draw(figure=...)` draws, tall enough for each of its rows of plots."""
         self.figure.clear()
         self.figure.set_facecolor(colour("foreground").name())
         with rc_context(_style()):
             draw(figure=self.figure)
+        n_rows = max((axes.get_gridspec().nrows for axes in self.figure.axes), default=1)  # type: ignore[union-attr]
+        self.setMinimumHeight(ROW_HEIGHT * n_rows)
         self.draw_idle()
+
+    def sizeHint(self) -> QSize:
+        return self.minimumSize()
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """Let the wheel scroll a tall figure."""
+        event.ignore()
 
     def draw(self) -> None:
         """Paint. Ticks and colours such as C0 are only made now, so the style must hold again."""

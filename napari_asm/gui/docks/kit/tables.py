@@ -12,7 +12,7 @@ from napari_asm.gui.docks.kit.widgets import tooltip
 Role = Qt.ItemDataRole
 LEFT = Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignVCenter
 RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
-WIDEST_COLUMN = 190
+WIDEST_COLUMN, SCROLL_BAR = 190, 16
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,6 @@ class TableView(QTableView):
         self._model, self._open_case = _TableModel(), open_case
         self.setModel(self._model)
         style_table(self)
-        self.horizontalHeader().setStretchLastSection(True)
         self.horizontalHeader().setResizeContentsPrecision(50)
         self.clicked.connect(self._clicked)
 
@@ -42,6 +41,8 @@ class TableView(QTableView):
         self.resizeColumnsToContents()
         for number in range(len(table.headings)):
             self.setColumnWidth(number, min(self.columnWidth(number), WIDEST_COLUMN))
+        spare = self.width() - self.horizontalHeader().length() - SCROLL_BAR
+        self.setColumnWidth(0, self.columnWidth(0) + max(spare, 0))
 
     def _clicked(self, index: QModelIndex) -> None:
         if self._model.table.headings[0] == "Case":

@@ -3,7 +3,7 @@
 import re
 
 from napari_asm.core.errors import spell_options
-from napari_asm.core.ingest.orientation import READINGS
+from napari_asm.core.ingest.orientation import ORIENTATIONS
 
 OPTIONS = {
     "format": "Format",
@@ -29,7 +29,6 @@ METHODS = {
     "optimal-features": "Optimal features (van Ginneken 2002)",
     "profiles": "Grey-level profiles",
 }
-ORIENTATIONS: dict[str, str] = {name: reading.phrase for name, reading in READINGS.items()}
 
 
 def plain(message: str) -> str:

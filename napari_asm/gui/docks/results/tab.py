@@ -12,7 +12,8 @@ from napari_asm.editing.workbench import Workbench
 from napari_asm.gui.docks.kit.forms import ask_folder, choice_field, open_outside
 from napari_asm.gui.docks.kit.panel import ProjectPanel
 from napari_asm.gui.docks.kit.tables import Table, TableView
-from napari_asm.gui.docks.kit.widgets import Text, button, choice, column, icon_button, label, offer, row, set_role
+from napari_asm.gui.docks.kit.theme import colour
+from napari_asm.gui.docks.kit.widgets import Text, button, choice, column, icon_button, label, offer, row, scrolling, set_role
 from napari_asm.gui.docks.results.views import View, views_of
 from napari_asm.gui.docks.workbench.header import reader_title
 
@@ -78,9 +79,9 @@ class ResultsTab(ProjectPanel):
         if view is None:
             self.pages.setCurrentWidget(self.nothing)
             return
-        wanted = self.chooser.currentText(), self.detail.currentText(), id(view.source)
-        if wanted != self._drawn[:3]:
-            self._drawn = *wanted, view.source
+        wanted = self.chooser.currentText(), self.detail.currentText(), id(view.source), colour("text")
+        if wanted != self._drawn[:-1]:
+            self._drawn = *wanted, view.source  # kept, so that no other result takes its id
             self._draw(view.make(*[self.detail.currentText()] * bool(view.details)))
 
     def _draw(self, content: Any) -> None:
@@ -92,9 +93,9 @@ class ResultsTab(ProjectPanel):
             from napari_asm.gui.docks.kit.plots import Plot
 
             self.plot = Plot(self._picked)
-            self.pages.addWidget(self.plot)
+            self.pages.addWidget(scrolling(self.plot))
         self.plot.show_figure(content)
-        self.pages.setCurrentWidget(self.plot)
+        self.pages.setCurrentIndex(self.pages.count() - 1)
 
     def _picked(self, event: Any) -> None:
         from napari_asm.workflows.figures import picked_case

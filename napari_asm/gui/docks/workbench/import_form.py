@@ -8,6 +8,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDialog, QPlainTextEdit, QWidget
 from superqt import QCollapsible
 
+from napari_asm.core.ingest.orientation import ORIENTATIONS
 from napari_asm.editing.project import import_export
 from napari_asm.editing.workbench import Workbench
 from napari_asm.gui.docks.kit.forms import (
@@ -24,7 +25,7 @@ from napari_asm.gui.docks.kit.forms import (
 from napari_asm.gui.docks.kit.icons import icon
 from napari_asm.gui.docks.kit.theme import colour
 from napari_asm.gui.docks.kit.widgets import button, column, holder, row
-from napari_asm.gui.docks.kit.wording import OPTIONS, ORIENTATIONS, plain
+from napari_asm.gui.docks.kit.wording import OPTIONS, plain
 from napari_asm.io.annotations import FORMATS
 from napari_asm.io.project.case import MAIN_OBSERVER
 
