@@ -22,7 +22,7 @@ def open_workbench(
     """Open a project in the napari workbench."""
     from napari_asm.workflows.segment.review import as_results_project
 
-    start(as_results_project(project).path)
+    start(as_results_project(project, unfinished=True).path)
 
 
 def start(project: Path | None) -> None:
