@@ -27,11 +27,13 @@ NAMES = (*SETS, "teeth", "disc")
 DRAWS = ((0,), (7,), (1, 2), (8, 9, 10, 11, 12), tuple(range(16, 40)))
 """The examples of each model. `teeth`, which has nine, takes the next."""
 TEETH_DRAWS = ((0,), (1, 2), (0, 2, 4, 6, 8), (1, 3, 5, 7, 8), (0, 1, 2, 3, 4, 5))
-N_HELD_OUT, N_FOREIGN = 16, 2
+N_HELD_OUT, N_FOREIGN = 12, 2
+CAUTION = 3.0
+"""How much worse a wrong fit called `ok` is than a good one sent for review."""
 FAILED, GOOD = 0.7, 0.8
-DIRECTIONS = (0, 1, 1, -1, -1, -1, -1, -1, 0, 1, 1, 0)
+DIRECTIONS = (0, 1, 1, -1, -1, -1, -1, -1, 0, 1, 1, 1)
 """Which way each sign may count. No data should make a worse sign raise the confidence."""
-BORDER_SIGNS = 3
+BORDER_SIGNS = 2
 """The last of `SIGNS`, which need a border detector."""
 
 
@@ -74,20 +76,26 @@ def rows_of(name: str, model: asm.Model, held_out: Split, foreign: Sequence[Arra
         yield row("foreign", model.fit(image), None)
 
 
+def small(image: Array) -> Array:
+    """At most 600 pixels a side, which keeps the run short."""
+    zoom = min(600 / max(image.shape), 1)
+    return cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+
+
 def collect(data: Path, names: Sequence[str]) -> Iterator[Row]:
     rng = np.random.default_rng(0)
-    others = {name: load(data, name, "train").images[:N_FOREIGN] for name in NAMES}
+    others = {name: list(map(small, load(data, name, "train").images[:N_FOREIGN])) for name in NAMES}
     noise = [cv2.GaussianBlur(rng.random((256, 256)), (0, 0), sigma) for sigma in (0.3, 2, 6)]
     for name in names:
         split = load(data, name, "train")
         foreign = [image for other in NAMES if other[-6:] != name[-6:] for image in others[other]] + noise
-        for draw in TEETH_DRAWS if name == "teeth" else DRAWS:
+        for number, draw in enumerate(TEETH_DRAWS if name == "teeth" else DRAWS):
             rest = rng.permutation([n for n in range(len(split.names)) if n not in draw])[:N_HELD_OUT]
-            yield from rows_of(name, trained(split.pick(draw)), split.pick(rest), foreign)
+            yield from rows_of(name, trained(split.pick(draw)), split.pick(rest), foreign[number % 2 :: 2])
 
 
 def fit_confidence(rows: Sequence[Row], border: bool) -> Array:
-    """A logistic regression in which small sets count more than their size, and good and bad fits weigh alike."""
+    """A logistic regression in which small sets count more than their size."""
     rows = [row for row in rows if not (border and row.name == "wings")]
     signs = np.array([row.evidence.signs for row in rows])
     labels = np.interp([row.quality for row in rows], [FAILED, GOOD + 0.03], [0, 1])
@@ -95,6 +103,7 @@ def fit_confidence(rows: Sequence[Row], border: bool) -> Array:
     groups = np.unique(keys, return_inverse=True)[1]
     weights = 1 / np.sqrt(np.bincount(groups)[groups] + 5)
     weights *= np.where(labels > 0.5, 1, weights[labels > 0.5].sum() / weights[labels <= 0.5].sum())
+    weights *= np.where(labels > 0.5, [1 if row.n_examples >= 5 else 0.5 for row in rows], CAUTION)
     used, slopes = len(SIGNS) - (0 if border else BORDER_SIGNS), np.zeros(len(SIGNS))
     slopes[:used] = logistic_regression(signs[:, :used], labels, weights, DIRECTIONS[:used])
     return slopes

@@ -1,8 +1,8 @@
 """The vocabulary of a search: where it starts, what a stage is, and what it yields."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, Protocol, runtime_checkable
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -72,10 +72,10 @@ class State:
     confidence: float = 0.0
     errors: Array | None = None
     reasons: tuple[str, ...] = ()
-    objections: tuple[str, ...] = ()
-    """Reasons for review that an earlier stage found, for the one that judges the fit."""
     surprise: float = 0.0
     """The log-odds against this place, for its size and position, when it is compared with others."""
+    sweeps: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+    """What the locator has searched, so that no drag pays for it again. The states of one fit share it."""
     box: Array | None = None
     doubts: Array | None = None
     presence: float = 1.0

@@ -140,7 +140,7 @@ class Contest:
             self.border.support(scene, np.array(landmarks), z, self.border.steps(state.template, self.prior, z)).mean()
             for z in shapes
         ]
-        pull = self.levels[-1].pull(scene, self.prior, shapes)[0]
+        pull = self.levels[-1].pull(scene, self.prior, shapes)[0].mean(axis=1)
         strain = self.prior.strain(shapes)
         terms = np.array([support, pull, self.verifier.score(scene, self.prior, shapes), -np.log(strain + 10)])
         return shapes[np.argsort(-(CONTEST_WEIGHTS @ terms))[:count]]

@@ -29,16 +29,16 @@ SIGNS = {
     "grain's directions": (0.0, OTHER_IMAGE),
     "grain's coarseness": (0.0, OTHER_IMAGE),
     "shape": (0.0, ODD_SHAPE),
-    "drift": (0.1, UNSTEADY),
+    "surprise": (0.3, "its size or place is unlike the examples'"),
     "strain": (0.0, ODD_SHAPE),
     "fewness": (0.0, ""),
+    "weakest pull": (0.4, UNSTEADY),
     "border": (0.9, NO_BORDER),
     "weakest stretch": (0.6, NO_BORDER),
-    "sharpness": (0.5, NO_BORDER),
 }
 """What a fit is judged by: each sign's value in a good fit, and what to say if it is the cause of doubt."""
 RULED_OUT = 0.3
-"""The most confidence that a fit keeps if it leaves the image, is mirrored, or has a rival."""
+"""The most confidence that a fit keeps if it leaves the image or is mirrored."""
 OVERHANG_SLACK = 0.03
 """The share of the landmarks that may leave the image beyond what the examples' did."""
 N_STRETCHES = 8
@@ -89,7 +89,7 @@ class Confidence:
     def run(self, state: State) -> Iterator[State]:
         seen = state if self.frame is None else focused(state, self.frame)
         evidence = self.evidence(seen)
-        objections = (*(() if state.refitting else state.objections), *((MIRRORED,) if evidence.is_mirrored else ()))
+        objections = [MIRRORED] if evidence.is_mirrored else []
         judged = verdict(state, SIGNS, evidence.signs, self.weights, self.overhang, objections)
         on_contour, elsewhere = (evidence.error_signs @ weights for weights in self.error_weights)
         errors = np.exp(np.where(state.template.on_contour & bool(self.border), on_contour, elsewhere))
@@ -98,43 +98,33 @@ class Confidence:
 
     def evidence(self, state: State) -> Evidence:
         """Measure a state whose image is the object's view."""
-        template, prior, scene, shape = (
-            state.template,
-            self.prior,
-            scene_of(state.image, self.inside),
-            to_complex(state.shape),
-        )
+        template, prior, shape = state.template, self.prior, to_complex(state.shape)
+        scene, on = scene_of(state.image, self.inside), np.flatnonzero(template.on_contour)
         patches = describe_shapes(scene, prior, shape[None], self.verifier.patches, self.verifier.spacing)[0]
-        likeness = patches @ self.verifier.weights + self.verifier.bias
-        (pull,), left = self.probe.pull(scene, prior, shape[None])
-        drift, strays = left[:, 0].mean(axis=0) / prior.radius, np.sqrt((np.abs(left[:, 0]) ** 2).mean(axis=0))
+        pulls, left = (values[..., 0, :] for values in self.probe.pull(scene, prior, shape[None]))
+        pull, n_runs = float(pulls.mean()), max(N_STRETCHES, len(template.parts))
         excess = group_distances(traits(scene, prior, self.verifier.patches, shape) - self.usual) / self.tolerances - 1
         strain = np.log((prior.strain(shape) + 1) / max(len(prior.modes) - N_POSE_MODES + 1, 1))
-        support, doubts, weakest = np.ones(len(shape)), np.ones(len(shape)), 1.0
+        support, doubts, border = np.ones(len(shape)), np.ones(len(shape)), np.ones(1)
         if self.border:
-            on = np.flatnonzero(template.on_contour)
             support[on] = self.border.support(scene, on, shape, self.border.steps(template, prior, shape))
             doubts = self.border.doubts(template, scene, prior, shape) if state.doubts is None else state.doubts
-            weakest = min(
-                run.mean() for run in np.array_split(support[on], min(max(N_STRETCHES, len(template.parts)), len(on)))
-            )
-        level = support[template.on_contour].mean() if self.border else 1.0
-        signs = [1, min(likeness, 1.4), min(pull, 0.7), *np.clip(excess, 0, 2)]
-        signs += [min(np.abs(drift).mean() / self.probe.spacing, 1), np.clip(strain, -1, 2.5), self.n_examples**-0.5]
-        signs += [min(level / self.usual_support, 1.1), min(weakest / self.usual_support, 1), level]
-        oddness = np.abs(prior.smoothed(shape, 0.1) - shape) / prior.radius
-        local = np.array(
+            border = support[on] / self.usual_support
+        # The limits keep one excellent sign from making up for a bad one.
+        signs = [1, min(patches @ self.verifier.weights + self.verifier.bias, 1.4), min(pull, 0.7), *excess.clip(0, 2)]
+        signs += [min(state.surprise, 4), min(max(strain, -1), 2.5), self.n_examples**-0.5]
+        signs += [min(_weakest(pulls, n_runs), 0.6), min(border.mean(), 1), min(_weakest(border, n_runs), 0.7)]
+        lengths = [np.sqrt((np.abs(left) ** 2).mean(axis=0)), np.abs(prior.smoothed(shape, 0.1) - shape), prior.spreads]
+        local = np.vstack(
             [
-                strays / prior.radius,
-                np.abs(drift) + 0.002,
-                oddness + 0.002,
-                prior.spreads / prior.radius + 0.002,
+                np.array(lengths) / prior.radius + [[0], [0.002], [0.002]],
+                1.2 - pulls.clip(0, 1),
                 1.1 - support,
                 doubts + 0.3,
             ]
         )
         local = np.log(_smoothed_along(template, local).clip(1e-9))
-        overall = np.ones((2, len(shape))) * [[1], [np.log(np.clip(pull, 0.15, 1))]]
+        overall = np.ones((2, len(shape))) * [[1], [np.log(min(max(pull, 0.15), 1))]]
         is_mirrored = self.hand is not None and patches @ self.hand.weights + self.hand.bias < 0
         return Evidence(np.array(signs, float), np.vstack([overall, local]).T, bool(is_mirrored))
 
@@ -163,6 +153,12 @@ def verdict(
         first, second = sorted(losses, key=lambda cause: -losses[cause])[:2]
         reasons += [first, second] if losses[second] > 0.6 * losses[first] > 0 else [first]
     return replace(state, confidence=confidence, presence=presence, reasons=tuple(reasons))
+
+
+def _weakest(values: Array, n_runs: int) -> float:
+    """The lowest mean of that many runs of the values."""
+    starts = np.linspace(0, len(values), min(n_runs, len(values)) + 1).astype(int)
+    return float((np.add.reduceat(values, starts[:-1]) / np.diff(starts)).min())
 
 
 def _smoothed_along(template: Template, values: Array) -> Array:

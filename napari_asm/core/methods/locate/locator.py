@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import islice, takewhile
 
 import numpy as np
@@ -104,7 +103,7 @@ class Locator:
             sweep = Sweep(middle / spread, middle, middle * spread, angles, "every")
             count = int(np.clip(3 * math.prod(state.source.shape) / middle**2, 4 * N_CANDIDATES, MAX_PLACES))
             for mirrored in range(1 + self.mirrored):
-                ranked = self._sweep(state.source, sweep, bool(mirrored), None, count).ranked(state.template)
+                ranked = self._sweep(state, sweep, bool(mirrored), None, count).ranked(state.template)
                 found += takewhile(lambda one: one.score > FAINT, ranked)
         kept: list[Found] = []
         for one in sorted(found, key=lambda one: -one.score):
@@ -161,23 +160,24 @@ class Locator:
 
     def _sweeps(self, source: PreparedImage) -> list[Sweep]:
         radii = self.habits and tuple(np.multiply(self.habits.radii, (1 / 1.3, 1, 1.3)).tolist())
-        return plan_sweeps(source.shape, self.sizes, radii, self.turn, self.radius)
+        return plan_sweeps(source.shape, self.sizes, radii, self.turn, self.radius, 1 if self.inside else 2)
 
     def _best(self, state: State, sweep: Sweep, click: Click | None, count: int) -> list[Found]:
-        """The `count` best candidates of each hand. The image keeps the sweep, so that drags pay for it once."""
+        """The `count` best candidates of each hand."""
         found: list[Found] = []
-        n_places = N_CANDIDATES * (2 if state.refitting or len(sweep.angles) > 5 else 1)
         for mirrored in (False, True)[: 1 + self.mirrored]:
-            compute = partial(self._sweep, state.source, sweep, mirrored, click, n_places)
-            candidates = state.image.cached((self, sweep, mirrored), compute) if state.refitting else compute()
-            found += islice(candidates.ranked(state.template, state.pins), count)
+            if (key := (sweep, mirrored, click is None)) not in state.sweeps:
+                state.sweeps[key] = self._sweep(
+                    state, sweep, mirrored, click, N_CANDIDATES * (1 + (len(sweep.angles) > 5))
+                )
+            found += islice(state.sweeps[key].ranked(state.template, state.pins), count)
         return found
 
-    def _sweep(
-        self, source: PreparedImage, sweep: Sweep, mirrored: bool, click: Click | None, count: int
-    ) -> Candidates:
-        step = sweep.middle / self.radius
-        view = source.cached((overview, step, mirrored), lambda: overview(source, step, mirrored))
+    def _sweep(self, state: State, sweep: Sweep, mirrored: bool, click: Click | None, count: int) -> Candidates:
+        source, step = state.source, sweep.middle / self.radius
+        if (step, mirrored) not in state.sweeps:
+            state.sweeps[step, mirrored] = overview(source, step, mirrored)
+        view = state.sweeps[step, mirrored]
         near = None if click is None else to_complex(transform(view.from_input, np.array(click.position)))
         likelihoods, centres, sizes = self.detector.scan(scene_of(view, self.inside), sweep.radii / step, count, near)
         candidates = self._converged(view, self.prior.placed(centres, sizes))

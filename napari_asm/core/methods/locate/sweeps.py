@@ -50,10 +50,12 @@ def plan_sweeps(
     pixels: tuple[float, ...] | None,
     turn: float,
     view_radius: float,
+    n_zooms: int,
 ) -> list[Sweep]:
     """The usual sizes upright, then turned; then larger sizes and ever smaller ones.
 
-    `shares` and `pixels` are the smallest, usual and largest radius to expect, beside the image and in pixels.
+    `shares` and `pixels` are the smallest, usual and largest radius to expect, beside the image and in pixels. Each
+    of the `n_zooms` steps down in size costs five times the one before.
     """
     size, angles = math.sqrt(math.prod(extent)), angles_up_to(turn)
     affordable, widest = view_radius * size / math.sqrt(MAX_OVERVIEW_PIXELS), min(0.75 * size, 2.0 * min(extent))
@@ -65,7 +67,7 @@ def plan_sweeps(
     if pixels and not 1.2 * low < pixels[1] < high / 1.2 and affordable / 2 < pixels[1] < widest:
         sweeps += [Sweep(pixels[0], max(pixels[1], affordable), pixels[2], group, "pixels") for group in groups]
     ranges = [(high, widest)] if 1.2 * high < widest else []
-    floor = max(min(low / 2, SMALLEST_SHARE * size), low / ZOOM**2, SMALLEST_PIXELS, affordable / 1.5)
+    floor = max(min(low / 2, SMALLEST_SHARE * size), low / ZOOM**n_zooms, SMALLEST_PIXELS, affordable / 1.5)
     while low > 1.2 * floor:
         ranges.append((max(low / ZOOM, floor), low))
         low /= ZOOM

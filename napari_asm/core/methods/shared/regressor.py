@@ -80,12 +80,12 @@ class Regressor:
         return shapes + step * ((features @ self.weights + self.bias) @ self.basis.view(np.float32)).view(np.complex64)
 
     def pull(self, scene: Scene, prior: ShapePrior, shapes: Array) -> tuple[Array, Array]:
-        """For each complex shape, the share of a push that a move undoes, and where each push leaves the landmarks."""
+        """For each landmark of complex shapes, the share of a push that a move undoes, and where each push leaves it."""
         pushes = PUSHES * (self.spacing * prior.radius * prior.pose(shapes)[0])
         left = (
             self.move(scene, prior, (shapes + pushes).reshape(-1, shapes.shape[1])).reshape(-1, *shapes.shape) - shapes
         )
-        return 1 - (left / pushes).real.mean(axis=(0, 2)), left
+        return 1 - (left / pushes).real.mean(axis=0), left
 
     def improve(self, scene: Scene, prior: ShapePrior, shapes: Array) -> Array:
         return self.smoothed(prior, self.move(scene, prior, shapes))
