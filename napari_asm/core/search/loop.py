@@ -9,7 +9,7 @@ from itertools import chain
 from napari_asm.core.search.stage import Finder, Stage, State
 from napari_asm.core.threads import serial_blas
 
-SETTLED = 0.75
+SETTLED = 0.6
 """At this presence no other place is tried."""
 Trace = Iterator[tuple[int, int, State]]
 """Each iteration of a search: the stage's number, the iteration's, and the state after it."""

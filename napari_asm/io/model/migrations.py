@@ -24,7 +24,7 @@ _FORMAT_1_LAYOUT = {
 _FORMAT_1_FIELDS: dict[str, Header] = {
     "model": {"reorients": False, "channels": []},
     "verifier": {"spacing": 0.07},
-    "locator": {"habits": None},
+    "locator": {"habits": None, "repeats": [2, 2, 2], "n_candidates": 16},
     "regression": {"iterations": 2},
     "border": {"iterations": 3},
     "judge": {

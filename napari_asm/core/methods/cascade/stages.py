@@ -13,7 +13,7 @@ from napari_asm.core.methods.pins.deform import bend_to_pins
 from napari_asm.core.methods.shared.border import BORDER_SLACK, REACH, BorderDetector
 from napari_asm.core.methods.shared.descriptors import Scene
 from napari_asm.core.methods.shared.inside_map import InsideMap, scene_of
-from napari_asm.core.methods.shared.object_frame import ObjectFrame, focused
+from napari_asm.core.methods.shared.object_frame import FRAME_MARGIN, ObjectFrame, focused
 from napari_asm.core.methods.shared.prior import ShapePrior
 from napari_asm.core.methods.shared.regressor import Regressor
 from napari_asm.core.search.stage import State
@@ -22,6 +22,8 @@ from napari_asm.core.shape_model import ShapeModel
 
 CONTEST_WEIGHTS = np.array([25, 15, 2, 1.5])
 """For the border's support, the pull, the verifier's score and the prior: about one over how much each varies."""
+DRAG_SPACING = 0.04
+"""After a long drag, finer levels than this are left to the border search, so that the outline keeps up."""
 N_TRIES, RING = 3, 0.7
 """The places that a regression step averages over, and their distance from the shape in sample spacings."""
 
@@ -37,9 +39,15 @@ class Focus:
         return "Turning to the object"
 
     def run(self, state: State) -> Iterator[State]:
-        if not state.refitting or state.image is state.source:
+        if state.image is state.source or not (state.refitting or self._still_serves(state)):
             state = focused(state, self.frame)
             yield replace(state, start=transform(state.image.to_input, state.shape))
+
+    def _still_serves(self, state: State) -> bool:
+        """Whether a dragged shape is still about within its view, which spares the drag a new one."""
+        if not state.pins or state.image.shape != self.frame.size:
+            return False
+        return bool(np.abs(state.shape - self.frame.shape).max() < 1.5 * FRAME_MARGIN * self.frame.radius)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +67,9 @@ class Regression:
         return self.prior.as_shape_model(plain)
 
     def run(self, state: State) -> Iterator[State]:
-        if state.refitting:
+        if state.refitting or (
+            state.pins and self.regressor.spacing < DRAG_SPACING and state.template.on_contour.all()
+        ):
             return
         scene, shape = scene_of(state.image, self.inside), to_complex(state.shape)
         step = self.regressor.spacing * self.prior.radius

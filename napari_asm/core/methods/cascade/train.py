@@ -95,7 +95,9 @@ def train_cascade(
     if len(template.contours) >= CROWDED:
         stages.append(Contest(prior, inside, tuple(levels[1:3]), border, locator.verifier, _placements(prior, rng(9))))
         levels = levels[2:]
-    stages += [Regression(prior, inside, level, 2) for level in levels]
+    # Where the border follows, a second step of a level adds nothing.
+    iterations = 1 if template.on_contour.all() and not inside else 2
+    stages += [Regression(prior, inside, level, iterations) for level in levels]
     stages += [Border(prior, inside, border, 2)] if border else []
     stages += [sharpen] if sharpen else []
     stages += [

@@ -24,16 +24,11 @@ PIN_COST = 3.0
 
 
 def converge(levels: Sequence[Regressor], scene: Scene, prior: ShapePrior, shapes: Array) -> list[Array]:
-    """The complex shapes before, and after each step of, every level."""
+    """The complex shapes before, and after a step of each level."""
     history = [shapes]
-    for level in steps_of(levels):
+    for level in levels:
         history.append(level.improve(scene, prior, history[-1]))
     return history
-
-
-def steps_of(levels: Sequence[Regressor]) -> list[Regressor]:
-    """The level of each step: two of each."""
-    return [level for level in levels for _ in range(2)]
 
 
 def pin_distances(template: Template, view: PreparedImage, shapes: Array, pins: Sequence[Pin]) -> Array:

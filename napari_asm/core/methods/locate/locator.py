@@ -9,7 +9,7 @@ import numpy as np
 
 from napari_asm.core.arrays import Array, from_complex, to_complex
 from napari_asm.core.imaging.prepared_image import PreparedImage, affine, transform
-from napari_asm.core.methods.locate.candidates import Candidates, Found, converge, pin_distances, steps_of
+from napari_asm.core.methods.locate.candidates import Candidates, Found, converge, pin_distances
 from napari_asm.core.methods.locate.detector import Detector
 from napari_asm.core.methods.locate.habits import Habits
 from napari_asm.core.methods.locate.sweeps import Sweep, angles_up_to, plan_sweeps
@@ -25,12 +25,10 @@ from napari_asm.core.search.stage import Click, State
 from napari_asm.core.search.start import into_box
 from napari_asm.core.shapes.pins import released
 
-N_CANDIDATES = 12
-"""The detector's places that are regressed in one sweep; twice as many if it tries many angles."""
 DETECTOR_SHARE = 0.5
 """What the detector's score adds to the verifier's. It sees more of the surroundings."""
 MAX_PLACES = 2000
-"""The same when every object is wanted."""
+"""The most places that are regressed when every object is wanted."""
 PROMISING = 0.75
 """The score at which a candidate is fitted before the search goes on."""
 FAINT = 0.4
@@ -56,7 +54,8 @@ class Locator:
     """The stage that finds the object, on views in which its radius is about `radius`.
 
     `sizes` is the smallest, usual and largest radius to expect, as fractions of the image's size, and `turn` the
-    largest angle from upright in degrees.
+    largest angle from upright in degrees. A sweep regresses `n_candidates` places, or twice as many if it tries many
+    angles, with `repeats` steps of each level.
     """
 
     prior: ShapePrior
@@ -69,10 +68,17 @@ class Locator:
     turn: float
     mirrored: bool
     habits: Habits | None
+    repeats: tuple[int, ...]
+    n_candidates: int
 
     @property
     def name(self) -> str:
         return "Finding the object"
+
+    @property
+    def steps(self) -> list[Regressor]:
+        """The level of each regression step."""
+        return [level for level, count in zip(self.levels, self.repeats, strict=True) for _ in range(count)]
 
     def run(self, state: State) -> Iterator[State]:
         if state.source.is_flat:
@@ -101,7 +107,7 @@ class Locator:
         spread, found = math.sqrt(self.sizes[2] / self.sizes[0]), []
         for middle in np.clip(middles, min(sweep.low for sweep in sweeps), None).tolist():
             sweep = Sweep(middle / spread, middle, middle * spread, angles, "every")
-            count = int(np.clip(3 * math.prod(state.source.shape) / middle**2, 4 * N_CANDIDATES, MAX_PLACES))
+            count = int(np.clip(3 * math.prod(state.source.shape) / middle**2, 4 * self.n_candidates, MAX_PLACES))
             for mirrored in range(1 + self.mirrored):
                 ranked = self._sweep(state, sweep, bool(mirrored), None, count).ranked(state.template)
                 found += takewhile(lambda one: one.score > FAINT, ranked)
@@ -115,7 +121,7 @@ class Locator:
         return view.pixel_width / state.source.pixel_width
 
     def _states(self, state: State, found: Found) -> list[State]:
-        levels = [self.levels[0], *steps_of(self.levels)]
+        levels = [self.levels[0], *self.steps]
         state = replace(state, pins=released(state.pins), refitting=False, image=found.view, surprise=ODDS * found.cost)
         pairs = zip(found.history, levels, strict=False)
         return [replace(state, shape=from_complex(z), blur=0.5 * level.spacing * self.radius) for z, level in pairs]
@@ -160,24 +166,24 @@ class Locator:
 
     def _sweeps(self, source: PreparedImage) -> list[Sweep]:
         radii = self.habits and tuple(np.multiply(self.habits.radii, (1 / 1.3, 1, 1.3)).tolist())
-        return plan_sweeps(source.shape, self.sizes, radii, self.turn, self.radius, 1 if self.inside else 2)
+        return plan_sweeps(source.shape, self.sizes, radii, self.turn, self.radius, 0 if self.inside else 2)
 
     def _best(self, state: State, sweep: Sweep, click: Click | None, count: int) -> list[Found]:
         """The `count` best candidates of each hand."""
         found: list[Found] = []
         for mirrored in (False, True)[: 1 + self.mirrored]:
-            if (key := (sweep, mirrored, click is None)) not in state.sweeps:
+            if (key := (state.source, sweep, mirrored, click is None)) not in state.sweeps:
                 state.sweeps[key] = self._sweep(
-                    state, sweep, mirrored, click, N_CANDIDATES * (1 + (len(sweep.angles) > 5))
+                    state, sweep, mirrored, click, self.n_candidates * (1 + (len(sweep.angles) > 5))
                 )
             found += islice(state.sweeps[key].ranked(state.template, state.pins), count)
         return found
 
     def _sweep(self, state: State, sweep: Sweep, mirrored: bool, click: Click | None, count: int) -> Candidates:
         source, step = state.source, sweep.middle / self.radius
-        if (step, mirrored) not in state.sweeps:
-            state.sweeps[step, mirrored] = overview(source, step, mirrored)
-        view = state.sweeps[step, mirrored]
+        if (source, step, mirrored) not in state.sweeps:
+            state.sweeps[source, step, mirrored] = overview(source, step, mirrored)
+        view = state.sweeps[source, step, mirrored]
         near = None if click is None else to_complex(transform(view.from_input, np.array(click.position)))
         likelihoods, centres, sizes = self.detector.scan(scene_of(view, self.inside), sweep.radii / step, count, near)
         candidates = self._converged(view, self.prior.placed(centres, sizes))
@@ -222,7 +228,7 @@ class Locator:
 
     def _converged(self, view: PreparedImage, starts: Array, box: Array | None = None) -> Candidates:
         scene, costs = scene_of(view, self.inside), np.zeros(len(starts))
-        history = converge(self.levels, scene, self.prior, starts)
+        history = converge(self.steps, scene, self.prior, starts)
         if box is not None and len(self.prior.mean) > 1:
             ends = transform(view.to_input, from_complex(history[-1]))
             gaps = np.stack([ends.min(axis=1), ends.max(axis=1)], axis=1) - box

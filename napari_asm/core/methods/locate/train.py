@@ -1,6 +1,5 @@
 """Training the locator."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -24,6 +23,8 @@ OVERVIEW_RADIUS = 24.0
 """The object's radius while it is looked for, at which the finest coarse level samples about every second pixel."""
 LEVELS = ((0.18, 8), (0.11, 12), (0.07, 16))
 """Each coarse level's sample spacing, as a fraction of the radius, and its number of patches."""
+REPEATS, N_CANDIDATES = (2, 1, 1), 10
+"""The steps of each level, and the places that a sweep regresses. More of either found no more objects."""
 COARSE_NOISE = 4.0
 """So high that the coarse levels move little but the pose and the main modes. They see too little to do more."""
 SIZE_SLACK = 1.45
@@ -47,13 +48,14 @@ def train_locator(
     prior, rng = layout.prior, np.random.default_rng([seed, 100])
     plans = (LevelPlan(*level, int(1000 * effort), COARSE_NOISE, n_outputs=32) for level in LEVELS)
     levels = tuple(train_regressor(prior, views.wide, plan, rng) for plan in plans)
+    steps = [level for level, count in zip(levels, REPEATS, strict=True) for _ in range(count)]
     radii = size_ladder(0.52 * radius, 1.55 * radius)
     windows = Windows(prior, views.wide, radii, rng)
     first = windows.detector()
 
     truths = evenly(views.wide, N_MINED)
     places = [first.scan(truth.scene, radii, 20)[1:] for truth in truths]
-    ends = [converge(levels, t.scene, prior, prior.placed(*place))[-1] for t, place in zip(truths, places, strict=True)]
+    ends = [converge(steps, t.scene, prior, prior.placed(*place))[-1] for t, place in zip(truths, places, strict=True)]
     truths = _with_lookalikes(prior, truths, ends)
     absent = [make_scene(scene.pixels, scene.corners, inside) for scene in views.absent]
     for truth, place in zip(truths, places, strict=True):
@@ -65,7 +67,7 @@ def train_locator(
     def rivals(truth: LabelledView, count: int) -> Array:
         if truth in truths:
             return ends[truths.index(truth)][:count]
-        return converge(levels, truth.scene, prior, prior.placed(*detector.scan(truth.scene, radii, count)[1:]))[-1]
+        return converge(steps, truth.scene, prior, prior.placed(*detector.scan(truth.scene, radii, count)[1:]))[-1]
 
     verifier = train_verifier(prior, truths, absent, inside, rivals, rng)
     examples, extents = list(views.extents), np.array(list(views.extents.values()))
@@ -76,7 +78,20 @@ def train_locator(
     expected = max(float(sizes.min()) / slack, usual / 4), usual, min(float(sizes.max()) * slack, usual * 4)
     turn = 180.0 if any_rotation else float(np.clip(np.abs(layout.angles).max() + TILT / 2, TILT, 180))
     habits = learn_habits(layout, views.extents)
-    return Locator(prior, inside, detector, levels, verifier, radius, expected, turn, layout.frame.mirrored, habits)
+    return Locator(
+        prior,
+        inside,
+        detector,
+        levels,
+        verifier,
+        radius,
+        expected,
+        turn,
+        layout.frame.mirrored,
+        habits,
+        REPEATS,
+        N_CANDIDATES,
+    )
 
 
 def _with_lookalikes(prior: ShapePrior, truths: Sequence[LabelledView], ends: Sequence[Array]) -> list[LabelledView]:

@@ -21,8 +21,8 @@ RIM = 16
 """The cells of that value around the map, so that its coarse octaves fade to it."""
 
 
-def texture_features(grey: Array) -> Array:
-    """(rows / 2, cols / 2, n): the local structure of three octaves, each averaged over ever wider windows."""
+def _pools(grey: Array) -> list[Array]:
+    """At a half, a quarter and so on of the size: the local structure of three octaves, averaged over that scale."""
     pools: list[Array] = []
     for octave in range(N_POOLS + 1):
         parts = [cv2.pyrDown(pools[-1])] if pools else []
@@ -31,8 +31,13 @@ def texture_features(grey: Array) -> Array:
             local_structure(cv2.copyMakeBorder(grey, 1, 1, 1, 1, cv2.BORDER_REPLICATE), parts[-1])
             grey = cv2.pyrDown(grey)
         pools.append(np.concatenate(parts, axis=-1) if len(parts) > 1 else parts[0])
-    features = pools[-1]
-    for pool in pools[-2:0:-1]:
+    return pools[1:]
+
+
+def texture_features(grey: Array) -> Array:
+    """(rows / 2, cols / 2, n): the local structure of three octaves, each averaged over ever wider windows."""
+    *finer, features = _pools(grey)
+    for pool in finer[::-1]:
         features = np.concatenate([pool, cv2.pyrUp(features, dstsize=pool.shape[1::-1])], axis=-1)
     return features
 
@@ -46,9 +51,16 @@ class InsideMap:
 
     def of(self, grey: Array) -> Array:
         """The weighted probability of being inside, less a half, at every second pixel."""
-        features = texture_features(grey)
-        log_odds = self.network.log_odds(features.reshape(-1, features.shape[-1]))
-        return (np.float32(0.5 * self.weight) * np.tanh(0.5 * log_odds)).reshape(features.shape[:2])
+        # The first layer is linear, so each pool goes through it at its own size, and only the result is enlarged.
+        product, stop = None, len(self.network.hidden)
+        for pool in _pools(grey)[::-1]:
+            start = stop - pool.shape[2]
+            own = (pool.reshape(-1, pool.shape[2]) @ self.network.hidden[start:stop]).reshape(*pool.shape[:2], -1)
+            if product is not None:
+                own += cv2.pyrUp(product, dstsize=pool.shape[1::-1])
+            product, stop = own, start
+        log_odds = self.network.finish(own.reshape(-1, own.shape[2])).reshape(own.shape[:2])
+        return np.float32(0.5 * self.weight) * np.tanh(0.5 * log_odds)
 
 
 def make_scene(grey: Array, corners: Array, inside: InsideMap | None) -> Scene:
