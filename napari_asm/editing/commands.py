@@ -141,7 +141,7 @@ COMMANDS = {
         "point",
         "Points",
         "Add landmarks that lie on no outline.",
-        when=lambda s: _usable(s) and s.is_defining and not s.case.volume,
+        when=lambda s: _usable(s) and s.is_defining,
         needs_project=True,
     ),
     "undo": Command("Undo", "Undo.", ("Control-Z",), lambda o: o.undo(), lambda o: o.editor.can_undo),

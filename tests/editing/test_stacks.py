@@ -53,7 +53,7 @@ def test_a_stack_is_carried_accepted_measured_and_labelled_at_once(patients):
     voxels = (patients.view.labels == 2).sum()
     assert patients.view.labels.shape == (3, 200, 200)
     [volume] = session.stack.readings
-    assert (volume.name, volume.unit) == ("ossicle volume", "mL") and not volume.text.startswith("≥")
+    assert (volume.name, volume.unit) == ("ossicle volume", "mL") and volume.text.startswith("≈")
     assert volume.value == pytest.approx(voxels * 0.5 * 0.5 * 4 / 1000, rel=0.02)
     held = patients.draft.shape[40]
     gesture = session.grab(held)
@@ -141,3 +141,19 @@ def test_a_second_reader_gets_proposals_only_on_request(desk, blind):
     desk.go("bone_000")
     assert desk.session.case.status_of("Ada") == ("empty" if blind else "proposed")
     assert desk.session.case.status == "accepted" and desk.session.case.annotation.origin == "imported"
+
+
+def test_a_second_reader_is_shown_which_specimen_to_outline_and_removes_none(plate):
+    middle = np.median(plate.draft.shape, axis=0)
+    plate.do(lambda session: session.readers.read_as("Ada"))
+    assert_allclose(plate.view.scene.segments[colours.PIN].mean(axis=(0, 1)), middle)
+    plate.do(lambda session: session.remove_specimen(session.case.id))
+    assert [case.status for case in open_project(plate.session.project.path).cases()] == ["proposed"] * 2
+
+
+def test_the_next_plane_is_searched_from_the_accepted_one(patients):
+    accepted = patients.draft.shape
+    patients.key("Enter")
+    image = patients.session.image
+    expected = patients.session.model.fit(image.pixels, image.pixel_size, start=accepted).landmarks
+    assert_allclose(patients.draft.shape, expected)

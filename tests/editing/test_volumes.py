@@ -66,10 +66,7 @@ def test_a_surface_follows_each_slice_that_is_drawn_or_edited(tmp_path):
 
     def mask():
         return (
-            open_project(tmp_path / "organs")
-            .case("organs_000")
-            .annotation.outlines["object"]
-            .voxels.dense(truth.shape)
+            open_project(tmp_path / "organs").case("organs_000").annotation.outlines["object"].voxels.dense(truth.shape)
         )
 
     assert dice(before := mask(), truth) > 0.85 and desk.view.pen == "polygon"
@@ -170,3 +167,19 @@ def test_a_volume_is_segmented_and_added_to_a_project_with_no_view(volumes, tmp_
     segmenter.jobs.settle()
     case = open_project(tmp_path / "new").case("ct")
     assert (case.volume, case.pixel_size, case.direction, case.status) == (True, ORGANS.pixel_size, "IPL", "accepted")
+
+
+def test_points_are_placed_beside_a_surface_and_moved_from_a_slice_nearby(tmp_path):
+    desk = new_project(tmp_path / "organs")
+    desk.run("point")
+    desk.drag([16, 10, 12])
+    desk.key("Escape")
+    outline(desk, 1, 0, (0.2, 0.5, 0.8))
+    desk.view.slice = Slice(0, 18)
+    desk.key("Escape")
+    desk.drag([18, 10, 12], [18, 11, 14])
+    desk.key("Enter")
+    project = open_project(tmp_path / "organs")
+    assert [part.kind for part in project.template.parts] == ["points", "surface"]
+    assert project.case("organs_000").is_truth
+    assert_allclose(project.case("organs_000").annotation.shape(project.template)[0], [18, 11, 14])

@@ -18,8 +18,8 @@ Painter = Callable[[Scene, Sight], object]
 class Canvas:
     """The open `image`, and what is drawn over it: the editor's draft at rest, or something that moves.
 
-    `others` are the image's other specimens, and `overlaid` is another reader's outline of this one. `extra` adds to
-    the scene at rest. Each is replaced whole, never changed in place.
+    `others` are the image's other specimens, and `overlaid` is another reader's outline of this one. `target` is where
+    the object to outline lies, and `extra` adds to the scene at rest. Each is replaced whole, never changed in place.
     """
 
     measured = Signal()
@@ -30,6 +30,7 @@ class Canvas:
         self.image: OpenImage | None = None
         self.others: dict[str, Draft] = {}
         self.overlaid: Draft | None = None
+        self.target: tuple[float, ...] | None = None
         self.extra: Painter | None = None
         self._moving: Painter | None = None
         self._held: Draft | None = None
@@ -85,7 +86,7 @@ class Canvas:
                 self.move(self._moving)
             return
         doubts = None if uncertain is None else uncertain.tobytes()
-        state = editor.draft, editor.status, doubts, self.others, self.overlaid, self.extra
+        state = editor.draft, editor.status, doubts, self.others, self.overlaid, self.target, self.extra
         if state == self._drawn and sight.is_like(self._drawn_for):
             return
         scene = self._begin_scene(sight)
@@ -93,6 +94,8 @@ class Canvas:
             scenes.add_background(scene, sight, editor.draft, colours.SET_ASIDE)
         else:
             scenes.add_draft(scene, sight, editor.draft, accepted=editor.status == "accepted", uncertain=uncertain)
+        if self.target and editor.draft.is_blank:
+            scenes.add_crosses(scene, sight, colours.PIN, sight.onto_slice(np.array([self.target])), 8)
         if self.extra:
             self.extra(scene, sight)
         self.view.show(scene)

@@ -122,7 +122,7 @@ class Drawing:
             return self.corrector.refit(draft, [*pins, *(Pin(tuple(point)) for point in points)])
         if not closed:
             raise InputError("a slice of a surface needs a closed contour")
-        if draft.parts and not any(part.is_surface for part in draft.parts):
+        if not (self.editor.is_defining or any(part.is_surface for part in draft.parts)):
             raise InputError("this project has only loose points: click them")
         name, settled = self.part, not (self.chosen_part or draft.unmatched or draft.task)
         if settled and (near := Pointer(sight, contour[0]).vertex(draft, np.inf)):

@@ -8,7 +8,7 @@ import numpy as np
 from napari_asm.core.arrays import Array
 from napari_asm.core.shapes.contours import nearest_on_contour
 from napari_asm.core.shapes.part import Part
-from napari_asm.editing.canvas.sight import Sight
+from napari_asm.editing.canvas.sight import NEAR, Sight
 from napari_asm.editing.drafts.draft import Draft
 from napari_asm.editing.view import Stroke
 
@@ -45,11 +45,11 @@ class Pointer:
     position: Array
     shift: bool = False
 
-    def nearest(self, points: Array, reach: float = REACH) -> int | None:
+    def nearest(self, points: Array, reach: float = REACH, depth: float = 0.5) -> int | None:
         """Which of the points in sight is nearest, if any is within `reach`."""
         points = np.reshape(points, (-1, len(self.position)))
         distances = np.linalg.norm(self.sight.on_screen(points - self.position), axis=1)
-        distances[~self.sight.shows(points)] = np.inf
+        distances[~self.sight.shows(points, depth)] = np.inf
         return int(distances.argmin()) if distances.min(initial=np.inf) <= min(reach, 1e9) else None
 
     def pin(self, draft: Draft) -> int | None:
@@ -57,7 +57,7 @@ class Pointer:
 
     def landmark(self, draft: Draft, reach: float = REACH) -> Landmark | None:
         placed = [(Landmark(part, n), at) for part, outline in draft.outlined for n, at in enumerate(outline.fixed)]
-        found = self.nearest(np.array([at for _, at in placed]), reach)
+        found = self.nearest(np.array([at for _, at in placed]), reach, NEAR)
         return None if found is None else placed[found][0]
 
     def vertex(self, draft: Draft, reach: float = REACH) -> Vertex | None:

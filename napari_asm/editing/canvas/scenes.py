@@ -11,7 +11,7 @@ from napari_asm.core.shapes.part import Part
 from napari_asm.core.shapes.template import Template
 from napari_asm.editing.canvas import colours
 from napari_asm.editing.canvas.readouts import readouts
-from napari_asm.editing.canvas.sight import Sight
+from napari_asm.editing.canvas.sight import NEAR, Sight
 from napari_asm.editing.drafts.draft import Draft
 from napari_asm.editing.drafts.surface_edits import surface_of
 from napari_asm.editing.view import Caption, Mark, Mesh, Scene
@@ -98,12 +98,15 @@ def add_draft(scene: Scene, sight: Sight, draft: Draft, *, accepted: bool, uncer
             continue
         scene.marks += _dots(sight, part, draft.shape[span], doubts[span], min(DOT, 0.7 * size))
         fixed = draft.annotation.outlines[part.name].fixed.reshape(-1, sight.image.ndim)
-        for number in np.flatnonzero(sight.shows(fixed)).tolist():
-            scene.marks.append(
-                Mark(fixed[number], size, colours.UNCERTAIN if doubts[span][part.fixed[number]] else plain)
-            )
+        on_slice, places = sight.shows(fixed), sight.onto_slice(fixed)
+        for number in np.flatnonzero(sight.shows(fixed, NEAR)).tolist():
+            colour = colours.UNCERTAIN if doubts[span][part.fixed[number]] else plain
+            if not on_slice[number]:
+                scene.marks.append(Mark(places[number], DOT, colours.faded(colour)))
+                continue
+            scene.marks.append(Mark(places[number], size, colour))
             if extent >= NAMES_FROM:
-                scene.captions.append(_beside(sight, fixed[number], seen.mean(axis=0), part.names[number]))
+                scene.captions.append(_beside(sight, places[number], seen.mean(axis=0), part.names[number]))
     pins = _pins(sight, draft)
     scene.marks += [Mark(pin, size + 1, colours.PIN) for pin in pins[sight.shows(pins)]]
     if lines := _add_measurement_lines(scene, sight, draft):
@@ -171,9 +174,8 @@ def _add_measurement_lines(scene: Scene, sight: Sight, draft: Draft) -> dict[str
     if draft.template is None or not draft.template.measurements:
         return {}
     lines = measurement_lines(draft.template, draft.shape, sight.image.pixel_size, sight.image.direction)
+    lines = {name: sight.onto_slice(line) for name, line in lines.items()}
     for line in lines.values():
-        if sight.slice:
-            line[:, sight.slice.axis] = sight.slice.position
         add_path(scene, colours.MEASUREMENT, line)
         add_crosses(scene, sight, colours.MEASUREMENT, line[[0, -1]], 3)
     return lines

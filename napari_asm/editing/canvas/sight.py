@@ -11,6 +11,9 @@ from napari_asm.editing.drafts.draft import Draft
 from napari_asm.editing.drafts.surface_edits import surface_of
 from napari_asm.editing.view import OpenImage, Slice, Stroke
 
+NEAR = 3
+"""A landmark of a volume shows, faintly, and can be dragged from up to this many slices away."""
+
 
 @dataclass(frozen=True, eq=False)
 class Sight:
@@ -36,11 +39,17 @@ class Sight:
             return False
         return bool(0.8 < self.screen_pixel[-1] / other.screen_pixel[-1] < 1.25)
 
-    def shows(self, points: Array) -> Array:
-        """Which of the points are there and on the slice."""
-        return (
-            present(points) if self.slice is None else np.abs(points[:, self.slice.axis] - self.slice.position) <= 0.5
-        )
+    def shows(self, points: Array, depth: float = 0.5) -> Array:
+        """Which of the points are there, and within `depth` slices of the one in view."""
+        if self.slice is None:
+            return present(points)
+        return np.abs(points[:, self.slice.axis] - self.slice.position) <= depth
+
+    def onto_slice(self, points: Array) -> Array:
+        """The points as if they lay in the slice."""
+        if self.slice is None:
+            return points
+        return np.where(np.arange(3) == self.slice.axis, self.slice.position, points)
 
     def on_screen(self, points: Array) -> Array:
         """Points in screen pixels."""

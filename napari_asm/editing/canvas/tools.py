@@ -54,7 +54,7 @@ class Tools:
         draft = self.editor.draft
         if (pin := pointer.pin(draft)) is not None:
             self.corrector.remove_pin(pin)
-        elif (fixed := pointer.landmark(draft)) and self.editor.is_defining and not pointer.sight.image.is_volume:
+        elif (fixed := pointer.landmark(draft)) and self.editor.is_defining:
             self.editor.commit(template_edits.remove_fixed(draft, fixed.part, fixed.number))
         elif fixed:
             self.editor.commit(move_fixed(draft, fixed.part, fixed.number, pointer.position * np.nan))

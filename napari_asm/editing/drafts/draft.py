@@ -99,9 +99,10 @@ class Draft:
 
     @cached_property
     def _sampled(self) -> tuple[Array, str]:
+        problems = [f"{name}: a drawn surface is finished by pressing Accept on it" for name in self.unmatched]
         if self.template is None:
-            return np.empty((0, 2)), "nothing is drawn"
-        shape, problems = np.full((self.template.n_landmarks, self.template.ndim), np.nan), []
+            return np.empty((0, 2)), problems[0] if problems else "nothing is drawn"
+        shape = np.full((self.template.n_landmarks, self.template.ndim), np.nan)
         for part, span in self.template.spans():
             try:
                 if part.name in self.annotation.outlines:

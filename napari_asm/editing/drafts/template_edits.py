@@ -38,7 +38,9 @@ def add_loose_point(draft: Draft, point: Array) -> Draft:
     for part, outline in draft.outlined:
         if part.is_loose:
             return _with_fixed(draft, part, np.vstack([outline.fixed, point]), [*part.names, ""])
-    return _with_part(draft, None, Part(new_name("points", draft.part_names), "points", 1), Outline(fixed=point[None]))
+    part = Part(new_name("points", draft.part_names), "points", 1)
+    template = Template((part,), len(point)) if draft.template is None else _template(draft, [*draft.parts, part])
+    return Draft(template, draft.with_outline(part, Outline(fixed=point[None])).annotation)
 
 
 def add_fixed(draft: Draft, part: Part, point: Array) -> Draft:

@@ -118,6 +118,8 @@ def export_to(session: Session, folder: Path, kind: str, *, proposed: bool) -> N
 
 def export_measurements(session: Session, path: Path) -> None:
     """Write the table of measurements, in place of any file there: a dialog has asked the user."""
+    if session.readers.is_second:
+        raise InputError("that table is the first reader's; compare the readers and save that for yours")
 
     def work(progress: Progress) -> Sequence[str]:
         from napari_asm.workflows.measure import export_measurements

@@ -30,7 +30,10 @@ class LazyValues(Generic[T]):
 
     def get(self, case_id: str) -> T | None:
         """The value if it is up to date. Otherwise None, and it is asked for. One that cannot be made stays None."""
-        stamp, made = self._stamp(case_id), self._made.get(case_id)
+        try:
+            stamp, made = self._stamp(case_id), self._made.get(case_id)
+        except InputError:  # another window has just removed it
+            return None
         if made and made[0] == stamp:
             return made[1]
         self._wanted.pop(case_id, None)

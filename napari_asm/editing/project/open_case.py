@@ -3,10 +3,14 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
+from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
 from napari_asm.core.search.model import Model
 from napari_asm.editing.canvas.outliner import Outliner
 from napari_asm.editing.drafts.draft import is_same_template
+from napari_asm.editing.drafts.surface_edits import surface_of
 from napari_asm.editing.jobs import Call, Jobs
 from napari_asm.editing.project.background_training import BackgroundTrainer
 from napari_asm.editing.project.case_list import CaseList
@@ -15,7 +19,7 @@ from napari_asm.editing.project.readers import Readers
 from napari_asm.editing.view import OpenImage, View
 from napari_asm.io.project.case import Case
 from napari_asm.io.project.store import Project
-from napari_asm.workflows.propose import propose
+from napari_asm.workflows.propose import propose, stack_cases
 
 
 class OpenCase(Outliner):
@@ -65,6 +69,9 @@ class OpenCase(Outliner):
                 stack = file.pixels if case.channel is None else file.pixels[..., case.channel]
                 depth = case.slice_spacing or file.info.with_pixel_size(case.pixel_size, case.unit).slice_spacing
                 image = replace(image, stack=stack, index=case.plane, slice_spacing=depth)
+            draft = self.editor.draft_of(case)
+            for name in draft.part_names if case.volume else ():
+                surface_of(draft, name)  # it is kept, and would hold up the first frame
             return case, image
 
         self.wanted = case_id
@@ -99,6 +106,7 @@ class OpenCase(Outliner):
         self.wanted = case.id
         self.editor.open(case)
         self.cases.reveal(case.id)
+        self.canvas.target = self.readers.target
         self._show_image(image, self._begin)
 
     def _begin(self) -> None:
@@ -136,9 +144,17 @@ class OpenCase(Outliner):
                 work = partial(_propose_all, self.project, model, key)
                 self.jobs.start("search", work, lambda _: self.cases.scan(), "Searching")
             else:
-                self.proposer.search(model, asked=False)
+                self.proposer.search(model, self._outline_next_door(), asked=False)
         elif draft.is_fitted and not self.corrector.is_ready:
             self.corrector.prepare(model, self.image)
+
+    def _outline_next_door(self) -> Array | None:
+        """In a stack, an accepted outline on an adjacent plane is a better start than a search of the whole image."""
+        for other in stack_cases(self.project, self.case) if self.case.plane else ():
+            is_adjacent = np.abs(np.subtract(other.plane, self.case.plane)).sum() == 1
+            if is_adjacent and self.cases.summary(other.id).status == "accepted":
+                return self.editor.draft_of(self.editor.read(other.id)).shape
+        return None
 
     def _on_model(self) -> None:
         """A new model serves the open case only if that has no proposal yet, and the user has not begun on it."""

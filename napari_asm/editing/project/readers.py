@@ -2,12 +2,15 @@
 
 from collections.abc import Callable
 
+import numpy as np
+
 from napari_asm.core.errors import InputError
 from napari_asm.editing.drafts.draft import Draft
 from napari_asm.editing.drafts.history import History
 from napari_asm.editing.drafts.template_edits import checked_name
 from napari_asm.editing.project.project_editor import ProjectEditor
 from napari_asm.io.project.case import MAIN_OBSERVER
+from napari_asm.workflows.train import finished_shape
 
 
 class Readers:
@@ -39,6 +42,16 @@ class Readers:
         if self.is_second and self.editor.status not in ("accepted", "absent"):
             return None
         return Draft(self.editor.draft.template, case.annotations[other])
+
+    @property
+    def target(self) -> tuple[float, ...] | None:
+        """Where the open case's specimen lies, for a second reader of an image that has several."""
+        case, project = self.editor.case, self.editor.project
+        if not self.is_second or project.template is None or len(project.cases_on_plane(case)) == 1:
+            return None
+        if (shape := finished_shape(project.template, case.annotation)) is None:
+            return None
+        return tuple(np.nanmedian(shape, axis=0).tolist())
 
     def read_as(self, name: str, blind_to_model: bool = True) -> None:
         """From now on show and save only that reader's outlines. They train no model unless they are the first's."""

@@ -136,6 +136,8 @@ class Session(OpenCase):
 
     def remove(self, case_ids: Sequence[str]) -> None:
         """Take cases out of the project. Their images stay where they are."""
+        if self.readers.is_second:
+            raise InputError("only the first reader can remove cases")
         if not set(self.project.case_ids) - set(case_ids):
             raise InputError("a project needs at least one case")
         self._settle()
@@ -156,7 +158,11 @@ class Session(OpenCase):
         self.jobs.start("search", work, self._added, "Searching")
 
     def remove_specimen(self, key: str) -> None:
-        self.remove([key]) if self.canvas.others else self.mark([key], "absent")
+        """The image's last specimen, and any of a second reader's, is marked as absent instead."""
+        if self.canvas.others and not self.readers.is_second:
+            self.remove([key])
+        else:
+            self.mark([key], "absent")
 
     def new_part(self) -> None:
         """Let the next contour begin another part."""
@@ -226,6 +232,8 @@ class Session(OpenCase):
             return f"{said}. Enter opens the next case to do." if left else f"{said}. All cases are done: see Results."
         if "match" in self.jobs.running:
             return "Making the surface."
+        if draft.is_blank and self.canvas.target is not None:
+            return f"Outline the object at the cross. {guidance.DRAWING}"
         if draft.is_blank and self.model and self.canvas.others:
             return "This image holds several objects. Press H and click this one, or outline it."
         waits = "train" in self.jobs.running and self.model is None and not self.readers.is_second

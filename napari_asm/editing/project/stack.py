@@ -63,9 +63,10 @@ def stack_values(cases: CaseStates) -> LazyValues[StackValues]:
 
 
 def volume_readouts(stack: stacks.Stack, part_names: list[str]) -> list[Readout]:
-    """A stack's volumes, which say so if slices are still missing."""
+    """A stack's volumes, which say so if slices are still missing, or hold outlines that nobody has accepted."""
     found = as_readouts([one for one in stack.volumes if one.part in part_names], part_names)
-    return [one._replace(text=f"≥ {one.text}") if stack.n_missing else one for one in found]
+    caveat = "≥ " if stack.n_missing else "≈ " if stack.n_unreviewed else ""
+    return [one._replace(text=caveat + one.text) for one in found]
 
 
 def _curve(curve: stacks.Curve | None, cases: CaseStates, case: Case) -> Curve | None:

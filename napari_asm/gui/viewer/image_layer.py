@@ -131,10 +131,7 @@ class ImageLayer:
             dims.order = tuple(range(dims.ndim))
         if image.index or (image.is_volume and is_new):
             self._set_sliders(layer, image)
-        if not layer.visible:
-            layer.visible = True
-        for other in covering(self.viewer, layer):
-            other.visible = False
+        uncover(self.viewer, layer)
         lowest = min(number for number, other in enumerate(layers) if OURS in other.metadata or other is layer)
         if layers.index(layer) != lowest:
             layers.move(layers.index(layer), lowest)
@@ -145,6 +142,13 @@ def covering(viewer: ViewerModel, layer: Image) -> list[Image]:
     above = list(viewer.layers)[viewer.layers.index(layer) + 1 :]
     images = [other for other in above if isinstance(other, Image) and OURS not in other.metadata]
     return [other for other in images if other.visible and other.opacity > 0.9 and other.blending != "additive"]
+
+
+def uncover(viewer: ViewerModel, layer: Image) -> None:
+    if not layer.visible:
+        layer.visible = True
+    for other in covering(viewer, layer):
+        other.visible = False
 
 
 def fit_view(viewer: ViewerModel, plane: LayerPlane) -> None:

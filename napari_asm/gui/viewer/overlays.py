@@ -86,10 +86,11 @@ class Overlays:
     def clear(self, *kept: str) -> None:
         """Remove the layers, but for those of the `kept` roles, which become the user's."""
         layers, self.layers, self._plane = self.layers, {}, None
-        for role, layer in layers.items():
-            del layer.metadata[OURS]
-            if layer in self.viewer.layers and not (role in kept and len(layer.data)):
-                self.viewer.layers.remove(layer)
+        with self.viewer.layers.batched_update():  # or napari collects all garbage after each
+            for role, layer in layers.items():
+                del layer.metadata[OURS]
+                if layer in self.viewer.layers and not (role in kept and len(layer.data)):
+                    self.viewer.layers.remove(layer)
 
     def _watch(self, layer: Layer) -> None:
         for name in PLACEMENT:

@@ -21,7 +21,7 @@ from napari_asm.editing.front import Front
 from napari_asm.editing.project.session import Session
 from napari_asm.editing.view import OpenImage, Pen, Scene, Slice, Stroke, Window
 from napari_asm.gui.plugin.warm_up import warm_up
-from napari_asm.gui.viewer.image_layer import ImageLayer, covering, fit_view
+from napari_asm.gui.viewer.image_layer import ImageLayer, covering, fit_view, uncover
 from napari_asm.gui.viewer.mouse import Mouse
 from napari_asm.gui.viewer.outline_layers import LANDMARKS, NAMES, OUTLINE, OutlineLayers
 from napari_asm.gui.viewer.overlays import OURS, Overlays
@@ -118,6 +118,7 @@ class NapariView:
             if self.borrowed and self.borrowed[0] is image:
                 self.overlays.prefix = f"{self.borrowed[1].layer.name} "
                 self.overlays.attach(self.borrowed[1])
+                uncover(self.viewer, self.plane.layer)
             else:
                 self._put_labels_away(image)
                 self._image.show(image)
