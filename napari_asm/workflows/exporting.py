@@ -16,9 +16,9 @@ from napari_asm.io.images.info import ImageInfo
 from napari_asm.io.names import output_path, unused_name
 from napari_asm.io.project.case import MAIN_OBSERVER, Case
 from napari_asm.io.project.store import Project, as_project
+from napari_asm.workflows.measure.notes import note_on
+from napari_asm.workflows.train import voxels_of
 
-MOST_NAMED = 5
-"""How many of the cases that were left out a note names."""
 UNDECIDED = "planes that are neither accepted nor absent, so each other plane is a file of its own"
 
 
@@ -126,14 +126,13 @@ class _Selection:
     def notes(self) -> list[str]:
         """A line for each reason for which cases were left out, and the other remarks."""
         return [
-            f"Left out, {reason} ({len(names)}): {', '.join(names[:MOST_NAMED])}{', ...' if names[MOST_NAMED:] else ''}"
-            for reason, names in grouped(self._left_out).items()
+            note_on(names, f"Left out, {reason}") for reason, names in grouped(self._left_out).items()
         ] + self.remarks
 
     def _image(self, cases: Sequence[Case]) -> OutlinedImage | None:
         first, outlined = cases[0], [one for case in cases if (one := self._outlined(case))]
         statuses = {case.id: case.status_of(self.observer) for case in cases}
-        settled = {one.case.id for one in outlined} | {name for name, status in statuses.items() if status == "absent"}
+        settled = {one.case.id for one in outlined} | {case.id for case in cases if self._is_absent(case)}
         if not (settled if self.chosen.fills else outlined):
             return None
         # A format that ignores the image is still written when that is missing, so that no work is ever locked in.
@@ -154,19 +153,23 @@ class _Selection:
         named = [replace(one, case=replace(one.case, id=_file_name(one.case.id, self._case_names))) for one in outlined]
         return OutlinedImage(_file_name(first.image_name, self._image_names), info, named, undecided)
 
+    def _is_absent(self, case: Case) -> bool:
+        """Whether it is marked absent, or proposed to be so where proposals are wanted."""
+        annotation, status = case.annotations.get(self.observer), case.status_of(self.observer)
+        return status == "absent" or (status in self.wanted and not (annotation and annotation.outlines))
+
     def _outlined(self, case: Case) -> Outlined | None:
         annotation, status = case.annotations.get(self.observer), case.status_of(self.observer)
         if status == "draft":
             self._left_out.append(("as drafts", case.id))
-        if annotation is None or status not in self.wanted:
+        if annotation is None or not annotation.outlines or status not in self.wanted:
             return None
         try:
             shape = annotation.shape(self.template)
         except InputError as error:
             self._left_out.append((f"as unfinished: {error}", case.id))
             return None
-        voxels = {name: one.voxels for name, one in annotation.outlines.items() if one.voxels is not None}
-        return Outlined(case.info, shape, annotation.origin, annotation.confidence, voxels)
+        return Outlined(case.info, shape, annotation.origin, annotation.confidence, voxels_of(annotation))
 
 
 def _file_name(name: str, taken: set[str]) -> str:

@@ -69,7 +69,7 @@ def test_drafts_and_unfinished_cases_are_left_out_and_named(tmp_path, capsys):
     assert not cli.run(["export", str(project.path), "-o", str(tmp_path / "out"), "--proposed"])
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["a.csv"]
     printed = capsys.readouterr().out
-    assert "as drafts (1): b" in printed and "0 of 1 fixed landmarks are placed (1): d" in printed
+    assert "as drafts: b" in printed and "0 of 1 fixed landmarks are placed: d" in printed
 
 
 @pytest.mark.parametrize("name", ["mask", "slicer-seg"])
@@ -87,6 +87,17 @@ def test_only_an_absent_plane_is_exported_as_empty(tmp_path, name):
     outline(project, "s_plane0", "absent")
     (whole,) = asm.export(project, tmp_path / "whole", name)
     assert asm.read_image(whole).pixels.any(axis=(1, 2)).tolist() == [False, True, False]
+
+
+def test_a_proposed_absence_is_an_empty_plane_and_no_specimen(tmp_path):
+    project = project_on(tmp_path, {"s.tif": (2, 60, 90)})
+    outline(project, "s_plane0")
+    project.save_case(project.case("s_plane1").annotated(Annotation({}, "proposal"), "proposed"))
+    names = {
+        name: [path.name for path in asm.export(project, tmp_path / name, name, proposed=True)]
+        for name in ("csv", "mask")
+    }
+    assert names == {"csv": ["s_plane0.csv"], "mask": ["s.tif"]}
 
 
 @pytest.mark.parametrize("name", PLANAR)
@@ -118,9 +129,7 @@ def test_a_specimen_is_not_shown_as_background_to_its_sibling(tmp_path):
     outline(project, project.add_specimen(outline(project, "a")).id, "proposed", "proposal", (31, 65))
     outline(project, "b")
     paths = asm.export(project, tmp_path / "out", "mask")
-    assert [path.name for path in paths] == ["b.png"] and paths.notes == [
-        "Left out, beside an undecided specimen (1): a"
-    ]
+    assert [path.name for path in paths] == ["b.png"] and paths.notes == ["Left out, beside an undecided specimen: a."]
 
 
 @pytest.mark.parametrize("name", ["slicer-seg", "slicer"])

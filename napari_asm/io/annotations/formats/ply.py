@@ -1,4 +1,7 @@
-"""PLY meshes of a volume's surfaces, in LPS millimetres. Vertex i is the same landmark in every case."""
+"""PLY meshes of a volume's surfaces, in LPS and the unit of its geometry, which is where 3D Slicer shows it.
+
+Vertex i is the same landmark in every case.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
