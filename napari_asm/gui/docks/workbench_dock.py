@@ -31,7 +31,7 @@ class WorkbenchDock(Dock):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         self.bench = workbench_of(napari_viewer)
         super().__init__(self.bench, napari_viewer)
-        self._starts = Starts(self.bench, napari_viewer, self)
+        self._starts = Starts(self.bench, self)
         self.page = self._new_page()
         self.status = StatusLine(self.bench)
         self.setLayout(column(self.page, self.status, gap=4, grow=self.page))

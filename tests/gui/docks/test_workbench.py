@@ -16,6 +16,7 @@ from napari_asm.editing.canvas import colours
 from napari_asm.editing.commands import COMMANDS
 from napari_asm.gui.docks.kit.theme import colour
 from napari_asm.io.project.store import open_project
+from tests.support import patients
 from tests.support.window import CONTROL, LEFT, RIGHT, SCREEN, SHIFT, Window, pause, wait_until
 
 
@@ -40,7 +41,10 @@ def test_a_first_case_with_landmarks_is_saved_as_it_is_drawn_and_found_again(win
     window.double_click_cell(window.show_tab("Parts").table, 1, 1)
     window.type("ph <h1>")
     window.key("Return")
-    assert (session.editor.status, session.tool) == ("draft", "edit")
+    window.double_click_cell(window.show_tab("Parts").table, 0, 2)
+    window.type("9")
+    window.key("Return")
+    assert (session.editor.status, session.tool, session.editor.draft.parts[0].between[0]) == ("draft", "edit", 9)
     window.key("Return")
     window.settle()
     assert (session.case.id, session.editor.status) == ("bone_001", "proposed")
@@ -163,6 +167,24 @@ def test_the_grid_makes_only_the_pictures_in_sight(window, folder, monkeypatch):
     window.press("Thumbnails")
     wait_until(lambda: asked and all(map(get, asked)))
     assert len(asked) <= 12 and window.show_tab("Cases").grid.model().rowCount() == 510
+
+
+def test_a_click_adds_an_object_and_another_removes_it(window, tmp_path):
+    lungs = patients.write_chests(tmp_path / "chests", 1)["chest_0"]
+    window.press("New from a folder of images…")
+    window.submit(images=tmp_path / "chests")
+    session, edge = window.session, patients.ellipse(*lungs[1], 12)
+    window.outline(patients.ellipse(*lungs[0], 12))
+    window.key("Return")
+    window.settle()
+    window.press("Objects")
+    window.click(lungs[1][0])
+    window.settle()
+    assert [row.label for row in session.cases.rows] == ["chest_0", "specimen 1", "specimen 2"]
+    assert_allclose(session.editor.draft.shape.mean(axis=0), lungs[1][0], atol=3)
+    window.click(edge[0] + (2, 0))
+    window.settle()
+    assert session.cases.order == ["chest_0"]
 
 
 def test_a_line_of_known_length_sets_the_pixel_size(window, folder):

@@ -3,7 +3,7 @@
 from typing import Any
 
 from qtpy.QtCore import QAbstractTableModel, QModelIndex, QPoint, QSize, Qt
-from qtpy.QtGui import QFont, QKeyEvent, QMouseEvent
+from qtpy.QtGui import QKeyEvent, QMouseEvent
 from qtpy.QtWidgets import QTableView
 
 from napari_asm.editing.project.case_list import CaseList, Row
@@ -19,7 +19,8 @@ ARROW = 22
 """The pixels at the start of a stack's row in which a click folds it."""
 INDENT = "\N{EM SPACE}" * 2
 WIDE_VALUE = "12,345 mm²"
-NAME_WIDTH, STATUS_WIDTH = 108, 72
+WIDEST_NAME, PADDING = 185, 16
+SAMPLED = 60
 
 
 class CaseTable(QTableView):
@@ -32,6 +33,7 @@ class CaseTable(QTableView):
         style_table(self)
         self.setIconSize(QSize(12, 12))
         self.horizontalHeader().setStretchLastSection(True)
+        self.horizontalHeader().setDefaultSectionSize(60)
 
     def catch_up(self) -> None:
         """Show the rows and cells as they are now."""
@@ -43,6 +45,7 @@ class CaseTable(QTableView):
             model.endResetModel()
             if headings != model.columns:
                 self._size_columns()
+            self._fit_names()
         self.viewport().update()
         self.horizontalHeader().viewport().update()
 
@@ -74,12 +77,16 @@ class CaseTable(QTableView):
             self.cases.toggle(self._model.rows[index.row()])
         return folds
 
+    def _fit_names(self) -> None:
+        """Widen the first two columns for the rows at the top. They never shrink, so folding a stack moves nothing."""
+        rows, width = self._model.rows[:SAMPLED], self.fontMetrics().horizontalAdvance
+        needs = [width(INDENT * row.depth + row.label) + PADDING + ARROW * row.is_group for row in rows]
+        status = width("99/99 done" if any(row.is_group for row in rows) else "Proposed") + PADDING
+        for number, wanted in ((NAME, min(max(needs, default=0), WIDEST_NAME)), (STATUS, status)):
+            self.setColumnWidth(number, max(wanted, self.columnWidth(number)))
+
     def _size_columns(self) -> None:
         metrics = self.horizontalHeader().fontMetrics()
-        labels = [row.label for row in self._model.rows[:50]]
-        longest = max(map(metrics.horizontalAdvance, labels), default=0) + 14 + ARROW * self._model.has_groups
-        self.setColumnWidth(NAME, min(max(longest, NAME_WIDTH - 30), NAME_WIDTH + 50))
-        self.setColumnWidth(STATUS, STATUS_WIDTH + 18 * self._model.has_groups)
         for number, heading in enumerate(self._model.columns[2:], 2):
             self.setColumnWidth(number, max(map(metrics.horizontalAdvance, (f"{heading} ▾", WIDE_VALUE))) + 12)
 
@@ -90,10 +97,6 @@ class _CaseModel(QAbstractTableModel):
         self.cases = cases
         self.rows: list[Row] = []
         self.columns = ["Case"]
-
-    @property
-    def has_groups(self) -> bool:
-        return any(row.is_group for row in self.rows[:50])
 
     def rowCount(self, parent: QModelIndex | None = None) -> int:
         return len(self.rows)
@@ -113,6 +116,8 @@ class _CaseModel(QAbstractTableModel):
         row, number = self.rows[index.row()], index.column()
         if role == Role.DisplayRole:
             text = self.cases.cell(row, number)
+            if number == STATUS and row.is_group:
+                return text.replace(" of ", "/")
             if number == STATUS:
                 return state_word("review" if text == "proposed" and self.cases.needs_review(row) else text)
             return INDENT * row.depth * (number == NAME) + text
@@ -120,10 +125,6 @@ class _CaseModel(QAbstractTableModel):
             return state_colour(self._state(row))
         if role == Role.DecorationRole and number == NAME and row.is_group:
             return icon("down" if self.cases.is_open(row) else "next", colour("icon").name())
-        if role == Role.FontRole and number == NAME and row.is_group:
-            font = QFont()
-            font.setBold(True)
-            return font
         if role == Role.ToolTipRole:
             return tooltip(self.cases.tip(row))
         return self._alignment(number) if role == Role.TextAlignmentRole else None

@@ -4,7 +4,9 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from magicgui.widgets import ComboBox, FileEdit, FloatSpinBox, Widget
+from magicgui.types import FileDialogMode
+from magicgui.widgets import ComboBox, FileEdit, FloatSpinBox
+from magicgui.widgets.bases import BaseValueWidget
 from qtpy.QtCore import Qt, QUrl
 from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QFormLayout, QLayout, QWidget
@@ -13,6 +15,7 @@ from napari_asm.core.errors import InputError
 from napari_asm.gui.docks.kit.widgets import button, column, label, tooltip
 from napari_asm.gui.docks.kit.wording import plain
 
+Field = BaseValueWidget[Any]
 MODEL_FILES = "Shape models (*.asm)"
 UNITS = {"mm": "mm", "µm": "um", "cm": "cm", "nm": "nm"}
 
@@ -29,7 +32,7 @@ class Form(QDialog):
         parent: QWidget | None,
         title: str,
         verb: str,
-        fields: Iterable[Widget],
+        fields: Iterable[Field],
         done: Callable[..., object],
         *,
         about: str = "",
@@ -62,7 +65,7 @@ class Form(QDialog):
             self.accept()
 
 
-def form_layout(fields: Iterable[Widget]) -> QFormLayout:
+def form_layout(fields: Iterable[Field]) -> QFormLayout:
     """The fields, each beside its label. A tick box carries its own."""
     layout = QFormLayout()
     layout.setContentsMargins(0, 0, 0, 0)
@@ -98,7 +101,7 @@ def unit_field(unit: str | None) -> ComboBox:
 
 def folder_field(name: str, caption: str, value: Path | None = None) -> FileEdit:
     """A folder, typed or chosen."""
-    field = FileEdit(mode="d", name=name, label=caption, value=value, nullable=True)
+    field = FileEdit(mode=FileDialogMode.EXISTING_DIRECTORY, name=name, label=caption, value=value, nullable=True)
     field.choose_btn.text = "Folder…"
     field.choose_btn.native.setAutoDefault(False)
     field.line_edit.min_width = 220

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from magicgui.widgets import Widget
 from napari.components import ViewerModel
 from napari.settings import get_settings
 from psygnal import SignalInstance
@@ -15,7 +14,7 @@ from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QLineEdit, QMenu, 
 from napari_asm.editing.commands import COMMANDS
 from napari_asm.editing.front import Front
 from napari_asm.editing.workbench import Workbench
-from napari_asm.gui.docks.kit.forms import Form
+from napari_asm.gui.docks.kit.forms import Field, Form
 from napari_asm.gui.docks.kit.opengl import guard_layer_removal
 from napari_asm.gui.docks.kit.theme import apply_theme
 from napari_asm.gui.docks.kit.widgets import add_item, button, icon_button, tooltip
@@ -57,7 +56,7 @@ class Panel(QWidget):
         """What a button calls to apply `action` to the outliner."""
         return partial(self.front.act, action)
 
-    def ask(self, title: str, verb: str, fields: Iterable[Widget], done: Callable[..., object], **more: Any) -> Form:
+    def ask(self, title: str, verb: str, fields: Iterable[Field], done: Callable[..., object], **more: Any) -> Form:
         """Open a `Form`, and show what came of it."""
         form = Form(self, title, verb, fields, done, **more)
         form.accepted.connect(self.front.changed.emit)

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from matplotlib import cycler, rc_context
+from matplotlib import rc_context
 from matplotlib.backends.backend_qtagg import FigureCanvasQTAgg
+from matplotlib.rcsetup import cycler
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtGui import QWheelEvent
 
@@ -29,7 +30,7 @@ class Plot(FigureCanvasQTAgg):
         self.figure.set_facecolor(colour("foreground").name())
         with rc_context(_style()):
             draw(figure=self.figure)
-        n_rows = max((axes.get_gridspec().nrows for axes in self.figure.axes), default=1)  # type: ignore[union-attr]
+        n_rows = max((grid.nrows for axes in self.figure.axes if (grid := axes.get_gridspec())), default=1)
         self.setMinimumHeight(ROW_HEIGHT * n_rows)
         self.draw_idle()
 

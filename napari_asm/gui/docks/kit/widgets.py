@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Callable, Iterable, Mapping
+from typing import TypeAlias
 
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import (
@@ -29,7 +30,7 @@ from superqt import QElidingLabel
 from napari_asm.gui.docks.kit.theme import set_icon
 
 Action = Callable[[], object]
-Item = QWidget | QLayout | None
+Item: TypeAlias = QWidget | QLayout | None
 GAP = 6
 ICON = QSize(18, 18)
 

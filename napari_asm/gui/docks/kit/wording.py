@@ -36,7 +36,8 @@ def plain(message: str) -> str:
 
     def spell(option: str, value: str | None) -> str:
         words = OPTIONS.get(option, option.replace("_", " "))
-        return f"“{words}”" if value is None else f"“{words}: {ORIENTATIONS.get(value, value)}”"
+        phrase = next((phrase for name, phrase in ORIENTATIONS.items() if name == value), value)
+        return f"“{words}”" if value is None else f"“{words}: {phrase}”"
 
     return spell_options(message, spell)
 

@@ -54,7 +54,7 @@ class Measurements(Panel):
 
     def _fill_kinds(self, kinds: QMenu) -> None:
         for kind, title in self.outliner.measuring.kinds.items():
-            add_item(kinds, title, self.acting(lambda outliner, kind=kind: outliner.measuring.begin(kind)))
+            add_item(kinds, title, partial(self.front.jobs.attempt, partial(self.outliner.measuring.begin, kind)))
         kinds.addSeparator()
         add_item(kinds, "Ratio of two…", self._ask_ratio, enabled=len(self.outliner.measuring.readings) > 1)
 

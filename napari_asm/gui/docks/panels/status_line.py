@@ -37,7 +37,7 @@ class StatusLine(Panel):
         self.cancel.setVisible(job is not None)
         self.bar.setValue(round(100 * job.fraction) if job else 0)
         set_role(self.text, "error" if jobs.failed else "quiet")
-        self.text.say(" ".join(filter(None, [plain(jobs.notice), job and _caption(job)])))
+        self.text.say(" ".join(filter(None, [plain(jobs.notice), _caption(job) if job else ""])))
 
 
 def _caption(job: Job) -> str:

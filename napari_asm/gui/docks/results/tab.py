@@ -13,7 +13,18 @@ from napari_asm.gui.docks.kit.forms import ask_folder, choice_field, open_outsid
 from napari_asm.gui.docks.kit.panel import ProjectPanel
 from napari_asm.gui.docks.kit.tables import Table, TableView
 from napari_asm.gui.docks.kit.theme import colour
-from napari_asm.gui.docks.kit.widgets import Text, button, choice, column, icon_button, label, offer, row, scrolling, set_role
+from napari_asm.gui.docks.kit.widgets import (
+    Text,
+    button,
+    choice,
+    column,
+    icon_button,
+    label,
+    offer,
+    row,
+    scrolling,
+    set_role,
+)
 from napari_asm.gui.docks.results.views import View, views_of
 from napari_asm.gui.docks.workbench.header import reader_title
 

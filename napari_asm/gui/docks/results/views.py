@@ -124,7 +124,7 @@ def _readers(agreement: Any) -> Views:
         return Table(["Case", *map(title, measures)], [[case.id, *own] for case, *own in values])
 
     def plot(name: str) -> object:
-        return partial(bland_altman_figure, *readings[name], name)
+        return partial(bland_altman_figure, readings[name][0], readings[name][1], name)
 
     caption = " ".join([f"{len(agreement.cases)} cases that both have accepted.", *agreement.notes])
     yield "Readers: measurements", view(measurements, caption)

@@ -30,6 +30,7 @@ from napari_asm.gui.docks.kit.widgets import (
     label,
     menu,
     row,
+    tooltip,
 )
 from napari_asm.gui.docks.panels.measurements import Measurements
 from napari_asm.gui.docks.workbench.project_menu import export_measurements
@@ -42,7 +43,7 @@ class Card(ProjectPanel):
 
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
-        self.pixel = button("", "The size of a pixel. Click to set it.", menu(self, self._fill_scale), "quiet")
+        self.pixel = button("", "", menu(self, self._fill_scale), "quiet")
         tip = "Every case's measurements, as one table."
         export = icon_button("export", "Export measurements", tip, partial(export_measurements, self))
         self.measurements = _CaseMeasurements(bench, self.pixel, export)
@@ -62,7 +63,9 @@ class Card(ProjectPanel):
     def refresh(self) -> None:
         super().refresh()
         session, task = self.session, self.session.editor.draft.task
-        self.pixel.setText(f"Pixel: {session.pixel_size_text}")
+        size = session.pixel_size_text.partition(",")[0]
+        self.pixel.setText(size if session.case.volume and session.case.pixel_size else f"Pixel: {size}")
+        self.pixel.setToolTip(tooltip(f"Pixel size: {session.pixel_size_text}. Click to set it."))
         if session.tools.ruler is not None:
             self.pages.setCurrentWidget(self.ruler)
         elif task is not None and (reference := session.reference) is not None:

@@ -17,6 +17,8 @@ from napari_asm.io.project.case import MAIN_OBSERVER
 
 
 class Header(ProjectPanel):
+    """A plane or specimen is called by its image, with its place in that on the second line."""
+
     def __init__(self, bench: Workbench, starts: Starts) -> None:
         super().__init__(bench)
         self.title, self.verdict = Text("title"), Verdict()
@@ -30,22 +32,25 @@ class Header(ProjectPanel):
 
     def refresh(self) -> None:
         session, readers = self.session, self.session.readers
-        self.title.say(session.case.id)
+        number = session.cases.row_of(session.case.id)
+        within = session.cases.rows[number].label if number is not None and session.cases.rows[number].depth else ""
+        self.title.say(session.case.image_name if within else session.case.id)
         self.reader.setChecked(readers.is_second)
         status = session.editor.status
         state = "review" if session.cases.summary(session.case.id).needs_review else status
         who = [f"Reader: {readers.name}"] * readers.is_second
-        self.verdict.say(state, session.confidence, [*who, session.case.note])
+        self.verdict.say(state, session.confidence, [within, *who, session.case.note])
 
     def _fill_readers(self, shown: QMenu) -> None:
         readers = self.session.readers
         for name in readers.names:
-            read = self.acting(lambda session, name=name: session.readers.read_as(name))
+            read = partial(self.front.jobs.attempt, partial(readers.read_as, name))
             add_item(shown, f"Read as {reader_title(name)}", read, checked=name == readers.name)
         add_item(shown, "Second reader…", self._ask_reader)
         shown.addSeparator()
         for name in (name for name in readers.names if name != readers.name):
-            overlay = self.acting(lambda s, name=name: s.readers.overlay(None if s.readers.overlaid == name else name))
+            other = None if name == readers.overlaid else name
+            overlay = partial(self.front.jobs.attempt, partial(readers.overlay, other))
             add_item(shown, f"Overlay the outline of {reader_title(name)}", overlay, checked=name == readers.overlaid)
 
     def _ask_reader(self) -> None:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from magicgui.widgets import CheckBox, ComboBox, FileEdit, LineEdit, Widget
+from magicgui.widgets import CheckBox, ComboBox, FileEdit, LineEdit
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QDialog, QPlainTextEdit, QWidget
 from superqt import QCollapsible
@@ -13,6 +13,7 @@ from napari_asm.editing.project import import_export
 from napari_asm.editing.workbench import Workbench
 from napari_asm.gui.docks.kit.forms import (
     UNITS,
+    Field,
     Form,
     choice_field,
     folder_field,
@@ -57,10 +58,11 @@ def ask_import(parent: QWidget, bench: Workbench) -> None:
         else:
             import_export.import_into(bench, bench.session, request)
 
-    main = [path_field("images", "Images"), path_field("annotations", "Annotations"), stacks_field()]
+    source = path_field("images", "Images")
+    main: list[Field] = [source, path_field("annotations", "Annotations"), stacks_field()]
     if bench.session is None:
-        main.append(folder_field("project", "Save the project in"))
-        follow_with_project(main[0], main[-1])
+        main.append(target := folder_field("project", "Save the project in"))
+        follow_with_project(source, target)
     else:
         main[-1].value = bench.session.case.volume
     options, fold = _options(), QCollapsible("More options")
@@ -100,8 +102,8 @@ def show_summary(parent: QWidget, summary: "ImportSummary") -> None:
     dialog.show()
 
 
-def _options() -> list[Widget]:
-    choices = {
+def _options() -> list[Field]:
+    choices: dict[str, dict[str, Any]] = {
         "format": {AUTOMATIC: None} | {kind.title: kind.name for kind in FORMATS},
         "coordinates": {AUTOMATIC: None, "Pixels": "pixels", "Physical units": "physical"},
         "orientation": {"as they best fit the images": None} | {words: name for name, words in ORIENTATIONS.items()},

@@ -18,6 +18,8 @@ MOST_MODES = 12
 
 
 class ModelTab(ProjectPanel):
+    """What the model has learnt from, the last search, and a slider for each mode of its shape."""
+
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
         self.about = Text(lines=2)

@@ -74,5 +74,5 @@ class PartsTab(ProjectPanel):
         if item.column() == LANDMARK:
             edit = partial(template_edits.rename_fixed, part=part, number=number, name=value)
         else:
-            edit = partial(template_edits.set_count, part=part, number=number, count=value)
+            edit = partial(template_edits.set_count, part=part, number=number, between=value)
         self.front.act(lambda session: session.change(edit))

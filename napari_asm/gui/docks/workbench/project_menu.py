@@ -12,8 +12,8 @@ from napari_asm.editing.project.session import Session
 from napari_asm.gui.docks.kit.forms import ask_file, ask_folder, ask_new_name, choice_field, folder_field, given_path
 from napari_asm.gui.docks.kit.panel import ProjectPanel
 from napari_asm.gui.docks.kit.widgets import add_item
-from napari_asm.gui.docks.workbench.starting import Starts
-from napari_asm.gui.viewer.layer_cases import open_images, selected_labels
+from napari_asm.gui.docks.workbench.starting import Starts, other_images
+from napari_asm.gui.viewer.layer_cases import selected_labels
 from napari_asm.io.annotations import FORMATS
 
 TABLES = "CSV table (*.csv);;Excel workbook (*.xlsx)"
@@ -27,7 +27,7 @@ def fill_project_menu(panel: ProjectPanel, starts: Starts, menu: QMenu) -> None:
     menu.addSeparator()
     actions: dict[str, Callable[[Session], object]] = {
         "Add a folder of images…": partial(_with_folder, panel, "Images to add", import_export.add_folder),
-        "Add the open layers": lambda s: import_export.add_open_images(s, open_images(view.viewer, view.plane.layer)),
+        "Add the open layers": lambda s: import_export.add_open_images(s, other_images(bench)),
         "Import the selected Labels layer": lambda s: import_export.import_labels(bench, s, selected_labels(view)),
         "Import a table of cases…": partial(_import_table, panel),
         "Find moved images…": partial(_with_folder, panel, "Where the images are now", import_export.relink),
@@ -38,8 +38,8 @@ def fill_project_menu(panel: ProjectPanel, starts: Starts, menu: QMenu) -> None:
     for text, (_, start) in starts.choices.items():
         add_item(menu, text, start)
     recent = menu.addMenu("Recent projects")
-    for path, start in starts.recent():
-        add_item(recent, str(path), start)
+    for path, reopen in starts.recent():
+        add_item(recent, str(path), reopen)
     menu.addSeparator()
     add_item(menu, "Close the project", partial(bench.jobs.attempt, bench.close))
 

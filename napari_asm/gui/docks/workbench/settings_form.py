@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from magicgui.widgets import CheckBox, Container, Widget, create_widget
+from magicgui.widgets import CheckBox, Container, create_widget
 from qtpy.QtWidgets import QWidget
 
 from napari_asm.core.errors import InputError
@@ -24,12 +24,12 @@ class SettingsForm(QWidget):
     def __init__(self, method: str, values: Mapping[str, Any]) -> None:
         super().__init__()
         self.method, self.values = method, dict(values)
-        self.fields: dict[str, Widget] = {}
+        self.fields: dict[str, Any] = {}
         self._automatic: dict[str, CheckBox] = {}
         self.setLayout(form_layout(self._rows()))
         self._show_values()
 
-    def _rows(self) -> Iterator[Widget]:
+    def _rows(self) -> Iterator[Any]:
         settings = METHODS[self.method].settings
         for name, schema in settings.model_json_schema()["properties"].items():
             words, symbol = name.removeprefix("n_").replace("_", " ").capitalize(), settings.model_fields[name].title
@@ -63,7 +63,7 @@ class SettingsForm(QWidget):
                         field.value = " ".join(map(str, value)) if isinstance(value, tuple) else value
 
 
-def _field(name: str, caption: str, schema: dict[str, Any]) -> Widget:
+def _field(name: str, caption: str, schema: dict[str, Any]) -> Any:
     """The widget for one property of a JSON schema: a list of choices, a tick box, a bounded number or text."""
     forms = schema.get("anyOf", [schema])
     if words := [word for form in forms for word in form.get("enum", [form["const"]] if "const" in form else [])]:
@@ -76,7 +76,7 @@ def _field(name: str, caption: str, schema: dict[str, Any]) -> Widget:
         low = form.get("minimum", form.get("exclusiveMinimum", -LARGEST) + step)
         high = form.get("maximum", form.get("exclusiveMaximum", LARGEST) - step)
         options = {"min": low, "max": high, "step": step, "value": min(max(low, 1), high)}
-    field = create_widget(annotation=kind, name=name, label=caption, options=options)
+    field: Any = create_widget(annotation=kind, name=name, label=caption, options=options)
     if kind is float:
         field.adaptive_step = True
     return field

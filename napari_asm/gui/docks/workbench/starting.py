@@ -3,19 +3,21 @@
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from magicgui.widgets import ComboBox, FileEdit
-from napari.components import ViewerModel
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QWidget
 
 from napari_asm.editing.project import sources
+from napari_asm.editing.view import OpenImage
 from napari_asm.editing.workbench import Workbench
 from napari_asm.gui.docks.kit.forms import Form, ask_folder, choice_field, folder_field, given_path
 from napari_asm.gui.docks.kit.panel import Panel
 from napari_asm.gui.docks.kit.widgets import button, column, label
 from napari_asm.gui.docks.workbench.import_form import ask_import, follow_with_project, stacks_field
 from napari_asm.gui.viewer.layer_cases import open_images
+from napari_asm.io.project.store import Project
 
 ABOUT = "Outline a structure in one or a few images. A model learns it in seconds and proposes it in the rest."
 PROJECT = "A project is a folder in which every edit is saved at once. Your images stay where they are."
@@ -26,9 +28,9 @@ MOST_RECENT = 6
 class Starts:
     """The forms that end in an open project. `choices` maps each one's title to its icon and what opens it."""
 
-    def __init__(self, bench: Workbench, viewer: ViewerModel, parent: QWidget) -> None:
-        self._bench, self._viewer, self._parent = bench, viewer, parent
-        starts = {
+    def __init__(self, bench: Workbench, parent: QWidget) -> None:
+        self._bench, self._parent = bench, parent
+        starts: dict[str, tuple[str, Callable[[], None]]] = {
             "New from a folder of images…": ("images", self._from_folder),
             "New from the open layers…": ("layers", self._from_layers),
             "Import annotations…": ("import", partial(ask_import, parent, bench)),
@@ -51,8 +53,7 @@ class Starts:
         Form(self._parent, "New project", "Create", [images, stacks_field(), project], start, about=PROJECT)
 
     def _from_layers(self) -> None:
-        session = self._bench.session
-        images = open_images(self._viewer, but=session and self._bench.view.plane.layer)
+        images = other_images(self._bench)
         start = partial(self._make, partial(sources.from_images, images))
         Form(self._parent, "New project", "Create", [stacks_field(), _project_field("outlines")], start, about=PROJECT)
 
@@ -65,7 +66,7 @@ class Starts:
         if folder := ask_folder(self._parent, "A project, or a folder of results"):
             self._bench.open(folder)
 
-    def _make(self, source: Callable[..., object], project: Path, volumes: bool) -> None:
+    def _make(self, source: Callable[..., Project], project: Path, volumes: bool) -> None:
         make = partial(source, given_path(project, "the project's folder"), volumes=volumes)
         self._bench.open_made(make, "Making the project")
 
@@ -84,6 +85,12 @@ class Welcome(Panel):
         opening = column(label("Active Shape Models", "banner"), label(ABOUT, "quiet", wrap=True))
         self.setLayout(column(opening, column(*choices), column(*heading, *recent, gap=2), None, gap=18))
         self.layout().setContentsMargins(8, 14, 8, 0)
+
+
+def other_images(bench: Workbench) -> list[OpenImage]:
+    """The images in the viewer, apart from that of the open case."""
+    view: Any = bench.view
+    return open_images(view.viewer, but=bench.session and view.plane.layer)
 
 
 def _project_field(name: str) -> FileEdit:

@@ -17,6 +17,8 @@ RESCUES = "save_again", "show_again"
 
 
 class Step(ProjectPanel):
+    """The hint, the tool bar, and the main button between those for the previous and the next case."""
+
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
         is_volume = self.session.case.volume
