@@ -1,11 +1,13 @@
 from .core.errors import Cancelled as Cancelled
 from .core.errors import InputError as InputError
+from .core.imaging.geometry import Geometry as Geometry
 from .core.scoring.overlap import overlap as overlap
 from .core.search.model import Model as Model
 from .core.search.stage import Box as Box
 from .core.search.stage import Click as Click
 from .core.search.stage import Fit as Fit
 from .core.search.stage import Step as Step
+from .core.shape_model import ShapeModel as ShapeModel
 from .core.shapes.annotation import Annotation as Annotation
 from .core.shapes.annotation import Outline as Outline
 from .core.shapes.measurements import measure as measure
@@ -14,6 +16,7 @@ from .core.shapes.named_measurement import Site as Site
 from .core.shapes.part import Part as Part
 from .core.shapes.pins import Pin as Pin
 from .core.shapes.template import Template as Template
+from .core.shapes.voxels import Voxels as Voxels
 from .core.stats.alignment import Pose as Pose
 from .io.images.info import ImageInfo as ImageInfo
 from .io.images.read import ImageFile as ImageFile
@@ -43,6 +46,7 @@ from .workflows.importing.facts import set_pixel_size as set_pixel_size
 from .workflows.importing.labels import import_labels as import_labels
 from .workflows.importing.run import add_images as add_images
 from .workflows.importing.run import import_annotations as import_annotations
+from .workflows.importing.summary import Entry as Entry
 from .workflows.importing.summary import ImportSummary as ImportSummary
 from .workflows.measure.table import MeasurementTable as MeasurementTable
 from .workflows.measure.table import export_measurements as export_measurements

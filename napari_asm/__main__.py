@@ -1,3 +1,5 @@
+"""`python -m napari_asm`."""
+
 from napari_asm.cli import main
 
 if __name__ == "__main__":

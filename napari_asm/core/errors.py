@@ -20,7 +20,17 @@ class InputError(ValueError):
         self.option = option
 
     def about(self, subject: object) -> "InputError":
-        """The same error with `subject`, a file or a case, named first unless it is already."""
+        """The same error with `subject`, a file or a case, named first unless it is already.
+
+        Parameters
+        ----------
+        subject : object
+            A path or a case's name.
+
+        Returns
+        -------
+        InputError
+        """
         return self if str(self).startswith(str(subject)) else InputError(f"{subject}: {self}", self.option)
 
 

@@ -54,7 +54,17 @@ class ShapeModel:
         return self.mean_pose.apply(self.mean)
 
     def enlarged(self, factor: float) -> "ShapeModel":
-        """The same model for images with `factor` times as many pixels along a side."""
+        """The same model for images with `factor` times as many pixels along a side.
+
+        Parameters
+        ----------
+        factor : float
+            The ratio of the sides.
+
+        Returns
+        -------
+        ShapeModel
+        """
         centre = tuple(factor * value + (factor - 1) / 2 for value in self.mean_pose.centre)
         return replace(
             self,
@@ -65,11 +75,31 @@ class ShapeModel:
         )
 
     def instance(self, scores: Array) -> Array:
-        """The shape with the given scores on the first modes (eq. 4), in the model's frame."""
+        """The shape with the given scores on the first modes (eq. 4), in the model's frame.
+
+        Parameters
+        ----------
+        scores : (k,) array
+            On the first k modes.
+
+        Returns
+        -------
+        (n, ndim) array
+        """
         return self.mean + (scores @ self._basis(len(scores))).reshape(self.mean.shape)
 
     def bounded(self, scores: Array) -> Array:
-        """The scores held to `max_deviations` standard deviations: in a box, in an ellipsoid, or by a penalty."""
+        """The scores held to `max_deviations` standard deviations: in a box, in an ellipsoid, or by a penalty.
+
+        Parameters
+        ----------
+        scores : (k,) array
+            On the first k modes.
+
+        Returns
+        -------
+        (k,) array
+        """
         limits = self.max_deviations * np.sqrt(self.variances[: len(scores)])
         if self.bound == "ellipsoid":
             if self.chi_squared:
@@ -85,6 +115,21 @@ class ShapeModel:
 
         `weights` is the confidence in each point. With `normals`, only distances along them count (section III);
         a point whose normal is zero counts in both directions.
+
+        Parameters
+        ----------
+        target : (n, ndim) array
+            The shape to come near.
+        weights : (n,) array, optional
+            The confidence in each point.
+        normals : (n, ndim) array, optional
+            Unit directions.
+        n_modes : int, optional
+            By default all.
+
+        Returns
+        -------
+        tuple of Pose and (n_modes,) array
         """
         n_modes = self.n_modes if n_modes is None else min(n_modes, self.n_modes)
         if weights is not None or normals is not None:
@@ -108,7 +153,23 @@ class ShapeModel:
     def fit(
         self, target: Array, *, weights: Array | None = None, normals: Array | None = None, n_modes: int | None = None
     ) -> Array:
-        """The allowed shape nearest to `target`; see `parameters`."""
+        """The allowed shape nearest to `target`; see `parameters`.
+
+        Parameters
+        ----------
+        target : (n, ndim) array
+            The shape to come near.
+        weights : (n,) array, optional
+            The confidence in each point.
+        normals : (n, ndim) array, optional
+            Unit directions.
+        n_modes : int, optional
+            By default all.
+
+        Returns
+        -------
+        (n, ndim) array
+        """
         pose, scores = self.parameters(target, weights=weights, normals=normals, n_modes=n_modes)
         return pose.apply(self.instance(scores)) if self.aligned else self.instance(scores)
 

@@ -29,7 +29,17 @@ class Geometry:
 
     @classmethod
     def of_itk(cls, image: Any) -> "Geometry":
-        """The geometry of the first three axes of a SimpleITK image or reader."""
+        """The geometry of the first three axes of a SimpleITK image or reader.
+
+        Parameters
+        ----------
+        image : SimpleITK.Image or ImageFileReader
+            One whose header has been read.
+
+        Returns
+        -------
+        Geometry
+        """
         n_axes = image.GetDimension()
         steps = (np.reshape(image.GetDirection(), (n_axes, n_axes)) * image.GetSpacing()).T[:3, :3]
         missing = 3 - len(steps)
@@ -37,7 +47,24 @@ class Geometry:
 
     @classmethod
     def of_steps(cls, steps: Array, origin: ArrayLike) -> "Geometry":
-        """The geometry with the (2 or 3, 3) steps along x, y and z. A missing step along z is the unit normal."""
+        """The geometry with the (2 or 3, 3) steps along x, y and z. A missing step along z is the unit normal.
+
+        Parameters
+        ----------
+        steps : (2 or 3, 3) array
+            In LPS.
+        origin : (3,) array_like
+            The first voxel's position.
+
+        Returns
+        -------
+        Geometry
+
+        Raises
+        ------
+        InputError
+            If the steps span no plane.
+        """
         matrix = np.eye(4)
         matrix[:3, : len(steps)] = steps.T
         matrix[:3, 3] = origin
@@ -82,22 +109,64 @@ class Geometry:
         return "".join(letters[axis] for axis in range(3))
 
     def to_physical(self, points: Array, slice_index: int = 0) -> Array:
-        """(n, 3) indices in (slice, row, col), or (n, 2) in (row, col) on one slice, as (n, 3) positions."""
+        """(n, 3) indices in (slice, row, col), or (n, 2) in (row, col) on one slice, as (n, 3) positions.
+
+        Parameters
+        ----------
+        points : (n, 2) or (n, 3) array
+            Indices.
+        slice_index : int
+            The slice of 2-D points.
+
+        Returns
+        -------
+        (n, 3) array
+        """
         if points.shape[1] == 2:
             points = np.column_stack([np.full(len(points), slice_index), points])
         return points[:, ::-1] @ self.matrix[:3, :3].T + self.matrix[:3, 3]
 
     def to_index(self, positions: Array) -> Array:
-        """(n, 3) positions as fractional (slice, row, col)."""
+        """(n, 3) positions as fractional (slice, row, col).
+
+        Parameters
+        ----------
+        positions : (n, 3) array
+            In LPS.
+
+        Returns
+        -------
+        (n, 3) array
+        """
         return ((positions - self.matrix[:3, 3]) @ np.linalg.inv(self.matrix[:3, :3]).T)[:, ::-1]
 
     def with_spacing(self, sizes: Sequence[float]) -> "Geometry":
-        """The same origin and directions with steps of (row, col) or (slice, row, col)."""
+        """The same origin and directions with steps of (row, col) or (slice, row, col).
+
+        Parameters
+        ----------
+        sizes : sequence of float
+            Two or three lengths.
+
+        Returns
+        -------
+        Geometry
+        """
         matrix = self.matrix.copy()
         matrix[:3, : len(sizes)] *= np.array(sizes[::-1]) / self.spacing[: len(sizes)]
         return replace(self, matrix=matrix)
 
     def reindexed(self, to_source: Array) -> "Geometry":
-        """The geometry of an array whose (slice, row, col, 1) the 4 x 4 `to_source` takes to these indices."""
+        """The geometry of an array whose (slice, row, col, 1) the 4 x 4 `to_source` takes to these indices.
+
+        Parameters
+        ----------
+        to_source : (4, 4) array
+            An affine matrix.
+
+        Returns
+        -------
+        Geometry
+        """
         reverse = [2, 1, 0, 3]
         return replace(self, matrix=self.matrix @ to_source[reverse][:, reverse])

@@ -36,7 +36,7 @@ CLEAR_PATTERN, UNLIKE, LIKE = 0.2, 0.25, 0.6
 
 
 @dataclass(frozen=True)
-class Reading:
+class Symmetry:
     """One way to lay coordinates on an image: rows and columns exchanged or not, then each reversed or not."""
 
     swapped: bool
@@ -51,15 +51,15 @@ class Reading:
         return matrix
 
 
-READINGS: dict[Orientation, Reading] = {
-    "as-is": Reading(False, (False, False), "as they are"),
-    "flip-y": Reading(False, (True, False), "with y counted from the bottom"),
-    "flip-x": Reading(False, (False, True), "with x counted from the right"),
-    "turn-180": Reading(False, (True, True), "turned by half a turn"),
-    "turn-left": Reading(True, (True, False), "turned a quarter to the left"),
-    "turn-right": Reading(True, (False, True), "turned a quarter to the right"),
-    "swap-xy": Reading(True, (False, False), "with x and y exchanged"),
-    "swap-xy-turn-180": Reading(True, (True, True), "with x and y exchanged and turned by half a turn"),
+READINGS: dict[Orientation, Symmetry] = {
+    "as-is": Symmetry(False, (False, False), "as they are"),
+    "flip-y": Symmetry(False, (True, False), "with y counted from the bottom"),
+    "flip-x": Symmetry(False, (False, True), "with x counted from the right"),
+    "turn-180": Symmetry(False, (True, True), "turned by half a turn"),
+    "turn-left": Symmetry(True, (True, False), "turned a quarter to the left"),
+    "turn-right": Symmetry(True, (False, True), "turned a quarter to the right"),
+    "swap-xy": Symmetry(True, (False, False), "with x and y exchanged"),
+    "swap-xy-turn-180": Symmetry(True, (True, True), "with x and y exchanged and turned by half a turn"),
 }
 
 

@@ -28,6 +28,19 @@ class Outline:
     `contour` is dense, with any start and direction. `fixed` holds the fixed landmarks placed so far, with NaN for
     a skipped one. `landmarks`, if given, are used as they are for as long as the part's counts agree with them.
     A surface has no contour: `voxels` is its true mask, and `sections` the planar (n, 3) contours drawn of it.
+
+    Attributes
+    ----------
+    contour : (m, 2) array
+        What was drawn.
+    fixed : (n_fixed, ndim) array
+        The fixed landmarks.
+    landmarks : (n_landmarks, ndim) array or None
+        All landmarks, where they are known.
+    voxels : Voxels or None
+        A surface's mask.
+    sections : tuple of (n, 3) arrays
+        A surface's drawn contours.
     """
 
     contour: Array = field(default_factory=_no_points)
@@ -38,12 +51,41 @@ class Outline:
 
     @classmethod
     def from_landmarks(cls, part: Part, landmarks: Array) -> "Outline":
-        """The outline that is just these landmarks."""
+        """The outline that is just these landmarks.
+
+        Parameters
+        ----------
+        part : Part
+            The part that is outlined.
+        landmarks : (n_landmarks, ndim) array
+            NaN where one is missing.
+
+        Returns
+        -------
+        Outline
+        """
         contour = landmarks[present(landmarks)] if part.is_contour else landmarks[:0]
         return cls(contour, landmarks[list(part.fixed)], landmarks)
 
     def sample(self, part: Part, ndim: int = 2) -> Array:
-        """The part's landmarks. Raises `InputError`, saying why, if the outline is unfinished or out of order."""
+        """The part's landmarks. Raises `InputError`, saying why, if the outline is unfinished or out of order.
+
+        Parameters
+        ----------
+        part : Part
+            The part that is outlined.
+        ndim : {2, 3}
+            The number of coordinates.
+
+        Returns
+        -------
+        (n_landmarks, ndim) array
+
+        Raises
+        ------
+        InputError
+            If the outline is unfinished or out of order.
+        """
         kept = self.landmarks
         if kept is not None and len(kept) == part.n_landmarks:
             fixed = kept[list(part.fixed)]

@@ -97,7 +97,7 @@ class ImageInfo:
             return Geometry().with_spacing([size * scale for size in self.voxel_size])
         if self.path is None:
             return Geometry()
-        from napari_asm.io.images.backends.itk import picture_geometry
+        from napari_asm.io.images.itk_files import picture_geometry
 
         return picture_geometry(self.path)
 
@@ -147,28 +147,81 @@ class ImageInfo:
         return list(np.ndindex(self.frames_shape)) if self.is_volume else []
 
     def require_volume(self) -> None:
-        """Refuse an image that has no slices, saying what it has."""
+        """Refuse an image that has no slices, saying what it has.
+
+        Raises
+        ------
+        InputError
+            If it is one plane or a film.
+        """
         if not self.is_volume:
             held = "frames in time" if self.stack_shape else "one plane"
             advice = "; a DICOM series needs a folder of its own and evenly spaced slices" if self.subject_key else ""
             raise InputError(f"{self.path or 'the image'}: holds {held}, not a volume{advice}")
 
     def plane_at(self, number: int) -> Plane:
-        """The plane that comes `number`th, from 0, in the order of `planes`."""
+        """The plane that comes `number`th, from 0, in the order of `planes`.
+
+        Parameters
+        ----------
+        number : int
+            From 0.
+
+        Returns
+        -------
+        tuple of int
+
+        Raises
+        ------
+        InputError
+            If there is no such plane.
+        """
         if not 0 <= number < self.n_planes:
             raise InputError(f"it is on slice {number + 1}, but the image has {self.n_planes}")
         return tuple(map(int, np.unravel_index(number, self.stack_shape))) if self.stack_shape else ()
 
     def number_of(self, plane: Plane) -> int:
-        """The inverse of `plane_at`."""
+        """The inverse of `plane_at`.
+
+        Parameters
+        ----------
+        plane : tuple of int
+            An index into the stack.
+
+        Returns
+        -------
+        int
+        """
         return int(np.ravel_multi_index(plane, self.stack_shape)) if plane else 0
 
     def slice_of(self, plane: Plane) -> int:
-        """A plane's slice index for `geometry`, which is 0 for every frame of a film."""
+        """A plane's slice index for `geometry`, which is 0 for every frame of a film.
+
+        Parameters
+        ----------
+        plane : tuple of int
+            An index into the stack.
+
+        Returns
+        -------
+        int
+        """
         return plane[-1] if plane and self.is_volume else 0
 
     def with_pixel_size(self, size: PixelSize | None, unit: str | None) -> "ImageInfo":
-        """This info with a size that the user set, (row, col) or (z, y, x), in its geometry too."""
+        """This info with a size that the user set, (row, col) or (z, y, x), in its geometry too.
+
+        Parameters
+        ----------
+        size : tuple of float or None
+            None changes nothing.
+        unit : str or None
+            That of `size`.
+
+        Returns
+        -------
+        ImageInfo
+        """
         own = self.voxel_size if size and len(size) == 3 else self.pixel_size
         if size is None or (own is not None and unit == self.unit and np.allclose(size, own, rtol=1e-6, atol=0)):
             return self
@@ -187,14 +240,34 @@ class ImageInfo:
         return self.turn.axes[0]
 
     def sliced(self, axis: int) -> "ImageInfo":
-        """This image as planes across another of the file's (z, y, x) axes."""
+        """This image as planes across another of the file's (z, y, x) axes.
+
+        Parameters
+        ----------
+        axis : {0, 1, 2}
+            Of the file's (z, y, x).
+
+        Returns
+        -------
+        ImageInfo
+        """
         if axis == self.slice_axis:
             return self
         order = axis, *(other for other in range(3) if other != axis)
         return (self.source or self).turned(Reorientation(order, UNTURNED.flips))
 
     def for_planes(self, direction: str | None = None) -> "ImageInfo":
-        """A volume sliced for work plane by plane: as planes of `direction` lie, or else as it was scanned."""
+        """A volume sliced for work plane by plane: as planes of `direction` lie, or else as it was scanned.
+
+        Parameters
+        ----------
+        direction : str, optional
+            That of a plane, such as "PL".
+
+        Returns
+        -------
+        ImageInfo
+        """
         if not self.is_volume:
             return self
         if direction and len(direction) == 2 and (letters := self.volume_direction):
@@ -205,7 +278,17 @@ class ImageInfo:
         return self.sliced(self.turn.axes[int(np.argmax(sizes))]) if is_thick else self
 
     def turned(self, turn: Reorientation) -> "ImageInfo":
-        """The info of the file's own pixels after `turn` has rearranged their (slice, row, col)."""
+        """The info of the file's own pixels after `turn` has rearranged their (slice, row, col).
+
+        Parameters
+        ----------
+        turn : Reorientation
+            A permutation and flips.
+
+        Returns
+        -------
+        ImageInfo
+        """
         if turn.is_identity:
             return self
         n_slices, rows, cols = map(int, turn.of_sizes(self.volume_shape))
@@ -227,11 +310,31 @@ class ImageInfo:
         )
 
     def from_stored(self, array: Array) -> Array:
-        """A view of an array that is laid out as in the file, with or without channels, as this info lays it out."""
+        """A view of an array that is laid out as in the file, with or without channels, as this info lays it out.
+
+        Parameters
+        ----------
+        array : ndarray
+            Of the file's own shape.
+
+        Returns
+        -------
+        ndarray
+        """
         return array if self.source is None else _rearranged(array, self.source, self.turn, self)
 
     def to_stored(self, array: Array) -> Array:
-        """The inverse of `from_stored`."""
+        """The inverse of `from_stored`.
+
+        Parameters
+        ----------
+        array : ndarray
+            Of this info's shape.
+
+        Returns
+        -------
+        ndarray
+        """
         return array if self.source is None else _rearranged(array, self, _inverse(self.turn), self.source)
 
     def stored(self) -> "ImageInfo":
@@ -239,7 +342,17 @@ class ImageInfo:
         return replace(self.turned(_inverse(self.turn)), turn=UNTURNED, source=None)
 
     def points_from_stored(self, points: Array) -> Array:
-        """(n, 2) points on a photograph as it is stored, on the photograph as viewers show it."""
+        """(n, 2) points on a photograph as it is stored, on the photograph as viewers show it.
+
+        Parameters
+        ----------
+        points : (n, 2) array
+            (row, col) in the file.
+
+        Returns
+        -------
+        (n, 2) array
+        """
         if self.source is None:
             return points
         return transform(np.linalg.inv(self.turn.to_source(self.source.volume_shape))[1:, 1:], points)

@@ -21,7 +21,21 @@ MAIN_OBSERVER = "main"
 
 @dataclass(frozen=True)
 class Summary:
-    """How far one observer has come with a case, without the outlines. `origin` is None if there are none."""
+    """How far one observer has come with a case, without the outlines. `origin` is None if there are none.
+
+    Attributes
+    ----------
+    status : str
+        As in `Case`.
+    origin : {"drawn", "imported", "corrected", "proposal"} or None
+        Who made the outlines.
+    confidence : float or None
+        The model's, from 0 to 1; `reasons` say why it is low.
+    revision, note : str
+        As in `Case`.
+    pinned : bool
+        Whether the user has set a pin.
+    """
 
     status: Status = "empty"
     origin: Origin | None = None
@@ -33,9 +47,23 @@ class Summary:
 
     @classmethod
     def of(cls, status: Status, annotation: Any, revision: str, note: str) -> "Summary":
-        """The summary of an `Annotation`, of its stored record, or of None."""
+        """The summary of an `Annotation`, of its stored record, or of None.
+
+        Parameters
+        ----------
+        status : str
+            As in `Case`.
+        annotation : Annotation or None
+            The observer's.
+        revision, note : str
+            The case's.
+
+        Returns
+        -------
+        Summary
+        """
         if annotation is None or not annotation.outlines:
-            return cls(status, revision=revision, note=note)
+            return cls(status, revision=revision, note=note, reasons=annotation.reasons if annotation else ())
         pinned = bool(annotation.pins)
         return cls(status, annotation.origin, annotation.confidence, revision, note, annotation.reasons, pinned)
 
@@ -160,7 +188,17 @@ class Case(CaseInfo):
 
     @classmethod
     def of(cls, info: CaseInfo) -> "Case":
-        """The empty case that has the facts of `info`, a `CaseInfo`."""
+        """The empty case that has the facts of `info`, a `CaseInfo`.
+
+        Parameters
+        ----------
+        info : CaseInfo
+            Its facts.
+
+        Returns
+        -------
+        Case
+        """
         return cls(**info.facts())
 
     @property
@@ -261,10 +299,19 @@ def new_cases(image: ImageRef, info: ImageInfo, name: str, taken: set[str], *, v
 
 
 def next_specimen(on_plane: list[Case], taken: set[str]) -> Case:
-    """An empty case for one more specimen beside those of `on_plane`, named as by `new_cases`."""
+    """An empty case for one more specimen beside those of `on_plane`, named as by `new_cases`.
+
+    It takes a subject and attributes only if they describe the image: all there share them, and none has an id.
+    """
     first, number = on_plane[0], max(case.specimen for case in on_plane) + 1
     name = unused_name(case_name(first.image_name, first.plane, number), taken)
-    return replace(Case.of(first), id=name, specimen=number, specimen_id=None)
+    alike = [] if any(case.specimen_id for case in on_plane) else on_plane
+    shared = {
+        key: value for key, value in first.attributes.items() if {c.attributes.get(key) for c in alike} == {value}
+    }
+    is_one_subject = first.subject == first.image_name or {case.subject for case in alike} == {first.subject}
+    subject = first.subject if is_one_subject else None
+    return replace(Case.of(first), id=name, specimen=number, specimen_id=None, subject=subject, attributes=shared)
 
 
 def with_part_renamed(case: Case, old: str, new: str, keep_old: bool) -> Case:

@@ -33,7 +33,26 @@ class ImageRef:
 
     @classmethod
     def to(cls, image: Path, project: Path, known_fingerprint: str | None = None) -> "ImageRef":
-        """The reference to an image from a project folder. With `known_fingerprint`, no file is read."""
+        """The reference to an image from a project folder. With `known_fingerprint`, no file is read.
+
+        Parameters
+        ----------
+        image : Path
+            A file or a DICOM folder.
+        project : Path
+            The project's folder.
+        known_fingerprint : str, optional
+            The image's, if it has been computed.
+
+        Returns
+        -------
+        ImageRef
+
+        Raises
+        ------
+        InputError
+            If the image cannot be read.
+        """
         image = image.resolve()
         try:
             relative = Path(os.path.relpath(image, project.resolve())).as_posix()
@@ -45,7 +64,17 @@ class ImageRef:
         return cls(relative, image.as_posix(), fingerprint(image), stamp)
 
     def places(self, project: Path) -> list[Path]:
-        """The paths at which there is something that may be the image, the likelier first."""
+        """The paths at which there is something that may be the image, the likelier first.
+
+        Parameters
+        ----------
+        project : Path
+            The project's folder.
+
+        Returns
+        -------
+        list of Path
+        """
         paths = dict.fromkeys([(project / self.relative).resolve(), Path(self.absolute)])
         return [path for path in paths if path.is_file() or path.is_dir()]
 

@@ -274,8 +274,11 @@ def open_project(path: PathLike) -> Project:
 
 
 def as_project(project: Project | PathLike) -> Project:
-    """A project that may be given by its path, opened."""
-    return project if isinstance(project, Project) else open_project(project)
+    """A project that may be given by its path, as it is on disk now."""
+    if not isinstance(project, Project):
+        return open_project(project)
+    project.reload()
+    return project
 
 
 def create_project(path: PathLike, template: Template | None = None) -> Project:

@@ -42,7 +42,6 @@ def set_pixel_size(
         If the size is not positive, or a case does not exist.
     """
     project = as_project(project)
-    project.reload()
     cases = list(map(project.described, project.case_ids))
     if case_ids is not None:
         images = {project.described(case_id).image.relative for case_id in case_ids}
@@ -71,7 +70,6 @@ def apply_case_table(project: Project | PathLike, path: PathLike) -> list[str]:
         If the table cannot be read, names no case, or has a row that fits two images.
     """
     project = as_project(project)
-    project.reload()
     cases = list(map(project.described, project.case_ids))
     rows = read_case_table(path).match(cases)
     describe(project, map(rows.apply, cases))

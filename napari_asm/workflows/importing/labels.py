@@ -55,7 +55,6 @@ def import_labels(
         If a case does not exist, or its array is not of whole numbers in the image's shape.
     """
     project = as_project(project)
-    project.reload()
     specimens: dict[str, Specimen | None] = {}
     for number, (case_id, given) in enumerate(labels.items()):
         progress(f"Tracing {case_id}", 0.3 * number / len(labels))

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -22,10 +21,10 @@ from napari_asm.core.ingest.orientation import (
     judge_set,
 )
 from napari_asm.core.ingest.raw_annotations import Specimen
+from napari_asm.core.search.training_set import evenly
 from napari_asm.core.stats.outliers import typical_shape
 from napari_asm.core.threads import map_threads
 
-T = TypeVar("T")
 N_SAMPLED, MOST_SUSPECTS = 12, 36
 """How many images are opened for each group, and for the specimens that are doubted for another reason."""
 
@@ -45,8 +44,8 @@ def find_orientations(overlays: Sequence[Overlay], accepted: Sequence[Overlay] =
     groups: dict[Hashable, list[Overlay]] = {}
     for overlay in overlays:
         groups.setdefault(overlay.group, []).append(overlay)
-    samples = [_spread(group) for group in groups.values()]
-    trusted = _spread(accepted) if min(map(len, samples)) < N_SAMPLED else []
+    samples = [evenly(group, N_SAMPLED) for group in groups.values()]
+    trusted = evenly(accepted, N_SAMPLED) if min(map(len, samples)) < N_SAMPLED else []
     suspects = [overlay for overlay in overlays if overlay.suspect][:MOST_SUSPECTS]
     following = {one: after for sample in samples for one, after in zip(sample, [*sample[1:], sample[0]], strict=True)}
     opened = list(dict.fromkeys([*following, *trusted, *suspects]))
@@ -75,8 +74,8 @@ def find_orientations(overlays: Sequence[Overlay], accepted: Sequence[Overlay] =
 
 def others_fit_better(pairs: Sequence[tuple[Overlay, Overlay]]) -> bool:
     """Whether the second overlays of the pairs fit better than the first. Those that differ are marked `suspect`."""
-    changed = _spread([pair for pair in pairs if pair[1].suspect])
-    sample = changed + _spread([pair for pair in pairs if not pair[1].suspect])[: N_SAMPLED // 2]
+    changed = evenly([pair for pair in pairs if pair[1].suspect], N_SAMPLED)
+    sample = changed + evenly([pair for pair in pairs if not pair[1].suspect], N_SAMPLED // 2)
     if not changed or len(sample) < 2:
         return False
     described = []
@@ -117,8 +116,3 @@ def _describe(overlays: Sequence[Overlay], shapes: Sequence[Sequence[Array]], ty
         return describe_readings(prepare(np.zeros((8, 8))), shapes[number], typical)
 
     return list(map_threads(describe, range(len(overlays))))
-
-
-def _spread(overlays: Sequence[T]) -> list[T]:
-    chosen = np.linspace(0, len(overlays) - 1, min(len(overlays), N_SAMPLED)).round().astype(int)
-    return [overlays[index] for index in chosen]

@@ -30,6 +30,7 @@ class Picture:
 
     @cached_property
     def folders(self) -> frozenset[str]:
+        """The names on its path, casefolded."""
         return frozenset(map(fold, self.path.absolute().parts[:-1]))
 
 

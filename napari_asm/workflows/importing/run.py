@@ -230,7 +230,6 @@ def _holds_volumes(project: Project | None, asked: bool) -> bool:
     """Whether cases are to be volumes, which the project decides once it has a case or a template."""
     if project is None:
         return asked
-    project.reload()
     ndim = project.described(project.case_ids[0]).ndim if len(project) else project.template and project.template.ndim
     if asked and ndim == 2:
         raise InputError(f"{project.path}: works plane by plane; import volumes into a project of their own")

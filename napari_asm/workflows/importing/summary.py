@@ -21,7 +21,17 @@ HEADINGS: dict[Outcome, str] = {
 
 @dataclass(frozen=True)
 class Entry:
-    """What became of one specimen, file or image, and why."""
+    """What became of one specimen, file or image, and why.
+
+    Attributes
+    ----------
+    outcome : str
+        One of those of `ImportSummary.having`.
+    case, source : str
+        The case or image, and the file; either may be empty.
+    remarks : tuple of str
+        What was corrected, or why it is held or skipped.
+    """
 
     outcome: Outcome
     case: str = ""
@@ -30,7 +40,21 @@ class Entry:
 
     @classmethod
     def skipped(cls, source: Path, reason: object, case: str = "") -> "Entry":
-        """The entry for a file that was not used, or not whole."""
+        """The entry for a file that was not used, or not whole.
+
+        Parameters
+        ----------
+        source : Path
+            The file.
+        reason : str or InputError
+            Why.
+        case : str, optional
+            The case or image that it names.
+
+        Returns
+        -------
+        Entry
+        """
         option = getattr(reason, "option", None)
         remark = str(reason).removeprefix(f"{source}: ") + (f" ({mention(option)})" if option else "")
         return cls("skipped", case, str(source), (remark,))
@@ -66,7 +90,17 @@ class ImportSummary:
         return len(self.having("imported")) + len(self.having("held"))
 
     def having(self, outcome: Outcome) -> list[Entry]:
-        """The entries whose outcome is `outcome`, such as "held"."""
+        """The entries whose outcome is `outcome`, such as "held".
+
+        Parameters
+        ----------
+        outcome : {"imported", "held", "unchanged", "kept", "skipped", "empty"}
+            The outcome to list.
+
+        Returns
+        -------
+        list of Entry
+        """
         return [entry for entry in self.entries if entry.outcome == outcome]
 
     def text(self) -> str:

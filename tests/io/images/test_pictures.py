@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from napari_asm.core.errors import InputError
-from napari_asm.io.images.backends import itk
+from napari_asm.io.images import itk_files
 from napari_asm.io.images.discovery import discover_images, files_of
 from napari_asm.io.images.read import pixel_digest, read_image, read_info
 from napari_asm.io.images.write_labels import write_labels
@@ -125,7 +125,7 @@ def test_a_kind_that_is_not_read_is_named(tmp_path):
 @pytest.mark.parametrize("data", ["dätä.raw", "LIST\ns0.raw\ns1.raw", "s%d.raw 0 1 1"], ids=["one", "list", "numbered"])
 @pytest.mark.parametrize("suffix", [".mhd", ".nhdr"])
 def test_a_header_stands_for_the_data_files_that_it_names(tmp_path, monkeypatch, data, suffix):
-    monkeypatch.setattr(itk, "NEEDS_ASCII", True)
+    monkeypatch.setattr(itk_files, "NEEDS_ASCII", True)
     (folder := tmp_path / "Müller").mkdir()
     pixels = np.stack([GREY, GREY + 1])
     parts = {"dätä.raw": pixels} if data.endswith("ä.raw") else {"s0.raw": pixels[0], "s1.raw": pixels[1]}

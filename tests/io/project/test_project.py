@@ -4,6 +4,7 @@ import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
+import napari_asm as asm
 from napari_asm.core.errors import InputError
 from napari_asm.core.imaging.geometry import Geometry
 from napari_asm.core.shapes.annotation import Annotation, Outline
@@ -22,7 +24,8 @@ from napari_asm.io.images.info import ImageInfo
 from napari_asm.io.images.read import read_info
 from napari_asm.io.project import case_files, image_ref
 from napari_asm.io.project import index as project_module
-from napari_asm.io.project.case import Case, new_cases
+from napari_asm.io.project.case import Case, new_cases, next_specimen
+from napari_asm.io.project.image_ref import ImageRef
 from napari_asm.io.project.store import create_project, open_project
 
 TEMPLATE = Template((Part("wing", "points", 2),))
@@ -252,3 +255,18 @@ def test_saving_goes_on_while_another_thread_reads(project):
             done.set()
         reading.result()
     assert value_of(project) == 39
+
+
+def test_a_workflow_sees_what_another_window_changed(tmp_path):
+    sample = Path(__file__).parents[3] / "sample_data"
+    asm.import_annotations(sample / "images", sample / "landmarks", tmp_path)
+    opened = asm.open_project(tmp_path)
+    asm.set_pixel_size(tmp_path, 0.25, "um")
+    assert any(column.endswith("_um2") for column in asm.measurement_table(opened).columns)
+
+
+def test_an_added_specimen_joins_no_other_specimens_group():
+    first = Case("plate", ImageRef("a", "a", "0"), subject="fish 1", attributes={"group": "treated"}, specimen_id="F1")
+    added = next_specimen([first], set())
+    assert (added.subject, added.attributes) == (None, {})
+    assert next_specimen([replace(first, specimen_id=None)], set()).attributes == {"group": "treated"}

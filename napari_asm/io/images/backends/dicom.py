@@ -113,7 +113,7 @@ def open_image(path: Path, indices: bool) -> Opened:
     if is_placed and (stack := _stacked(header, header.frames)):
         info, order = stack[0], [frame.index for frame in stack[1]]
         return info, lambda: _decode(path) if order == sorted(order) else _decode(path)[order]
-    from napari_asm.io.images.backends.itk import picture_geometry
+    from napari_asm.io.images.itk_files import picture_geometry
 
     spacing = None if is_placed or header.is_film else header.slice_spacing
     axes = "" if n_frames == 1 else "T" if header.is_film else "Q" if is_placed else "Z"
