@@ -55,9 +55,8 @@ class Grid:
         """The grid under a Gaussian of this physical width."""
         from scipy.ndimage import gaussian_filter
 
-        return Grid(
-            gaussian_filter(self.values, sigma / self.step, mode="nearest", truncate=2.5), self.origin, self.step
-        )
+        widths = np.minimum(sigma / self.step, self.values.shape)
+        return Grid(gaussian_filter(self.values, widths, mode="nearest", truncate=2.5), self.origin, self.step)
 
     def patches(self, centres: Array, frames: Array, offsets: Array) -> Array:
         """(n, k) trilinear samples at `centres[i] + offsets[j] @ frames[i]`. The values must be `reduced`."""

@@ -24,8 +24,10 @@ FEWEST_VERTICES, MOST_VERTICES, ALL_VERTICES = 160, 1600, int(0.88 * MAX_LANDMAR
 N_FOR_MEAN = 6
 """The masks whose mean becomes the reference that all are matched to."""
 N_RIGID_POINTS = 160
-CLEARLY, USUALLY = 0.4, 0.6
+CLEARLY, USUALLY = 0.35, 0.55
 """A mask counts as turned if turning cuts its distance from the reference to this share: alone, or for most masks."""
+ROUGHNESS = 0.04
+"""Of the radius: what is left between any two masks, so that a ball does not count as turned."""
 TURNED = 40.0
 """Degrees beyond which a case is not just a little askew."""
 
@@ -182,7 +184,12 @@ def _best_rotation(references: dict[str, Deformable], case: Targets) -> tuple[Ar
         tagged = np.concatenate([moved, np.broadcast_to(part, (*moved.shape[:2], 1))], axis=-1)
         forward, backward = nearest_pairs(tagged, np.hstack([theirs, part]))
         rotations = nearest_rotation(own.T @ theirs[forward] + own[backward].swapaxes(1, 2) @ theirs)
-    distances = ((own @ rotations - theirs[forward]) ** 2 + (own[backward] @ rotations - theirs) ** 2).mean(axis=(1, 2))
+    # Along the normals, so that the gaps between so few points do not count.
+    normals = np.concatenate([np.resize(target.points[1], (each, 3)) for target in case.values()])
+    gaps = np.array(
+        [(own @ rotations - theirs[forward]) * normals[forward], (own[backward] @ rotations - theirs) * normals]
+    )
+    distances = (gaps.sum(axis=3) ** 2).mean(axis=(0, 2)) + ROUGHNESS**2
     distances[1:][rotation_angles(rotations[1:] @ rotations[0].T) < 15] = np.inf
     if rotation_angles(rotations[0]) > TURNED and distances.argmin() == 0:
         return rotations[0], CLEARLY

@@ -53,6 +53,7 @@ def surface_through(sections: Sequence[Array], voxel_size: ArrayLike | None, siz
     from scipy.interpolate import RBFInterpolator
 
     spacing = np.ones(3) if voxel_size is None else np.asarray(voxel_size, float)
+    spacing = spacing / spacing.min()
     planes = _by_plane(sections, spacing)
     if not planes:
         return Voxels.of(np.zeros((0, 0, 0)))
@@ -90,7 +91,9 @@ def _by_plane(sections: Sequence[Array], spacing: Array) -> Planes:
         axis = int(np.ptp(contour, axis=0).argmin())
         if np.ptp(contour[:, axis]) > 0.5:
             raise InputError("a section must lie on one slice of the volume")
-        planes.setdefault((axis, round(contour[0, axis] * spacing[axis], 6)), []).append(contour * spacing)
+        plane = planes.setdefault((axis, round(contour[0, axis], 3) * spacing[axis]), [])
+        if not any(np.array_equal(contour * spacing, other) for other in plane):  # else it would be its own hole
+            plane.append(contour * spacing)
     return planes
 
 

@@ -10,6 +10,7 @@ STORED_TYPES: dict[str, str] = {
     "volume-regressor": "methods.surface.regression:Regressor",
     "volume-regression": "methods.surface.regression:Regression",
     "volume-confidence": "methods.surface.confidence:Confidence",
+    "volume-recovery": "methods.surface.recovery:Recovery",
     "volume-follow-pins": "methods.surface.pins:FollowPins",
     "layers": "methods.surface.network:Layers",
     "surface": "methods.surface.surfaces:Surface",

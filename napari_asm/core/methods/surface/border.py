@@ -10,7 +10,7 @@ from napari_asm.core.imaging.prepared_volume import PreparedVolume, as_volume
 from napari_asm.core.imaging.volume_grid import lattice
 from napari_asm.core.methods.surface.network import Layers
 from napari_asm.core.methods.surface.prior import Prior, pose_of, scale_of
-from napari_asm.core.methods.surface.surfaces import Surface, joined
+from napari_asm.core.methods.surface.surfaces import Surface, joined, room_for
 from napari_asm.core.search.stage import State
 
 REACH = 5
@@ -29,7 +29,7 @@ PROBES = lattice([-3, -1.5, 1.5, 3], [0], [0])
 COMPRESSION = 0.35
 """Flattens large differences of brightness, so that faint edges count beside strong ones."""
 STIFFNESS = (4.0, 2.5, 1.5, 1.0, 1.0)
-"""For each coarse iteration, how noisy the targets are taken to be. A stiff start keeps a surface out of the next organ."""
+"""For each coarse iteration, how noisy the targets are taken to be. A stiff start keeps out of the next organ."""
 N_FINE = 2
 N_INDEPENDENT = 150
 """A surface's targets count as this many independent ones against its prior, however many vertices it has."""
@@ -114,7 +114,10 @@ def weights_of(doubts: Array, width: float) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Border:
-    """The stage that settles the surfaces on the border: first each within its own prior, then finely and freely."""
+    """The stage that settles the surfaces on the border: first each within its own prior, then finely and freely.
+
+    Of two organs that are apart in the examples, the one with the less clear border keeps out of the other.
+    """
 
     mean: Array
     priors: tuple[Prior, ...]
@@ -126,29 +129,41 @@ class Border:
         return "Border"
 
     def run(self, state: State) -> Iterator[State]:
-        if state.refitting:
-            return
+        if not state.refitting:
+            yield from self.steps(state, range(len(self.priors)))
+
+    def steps(self, state: State, numbers: Sequence[int]) -> Iterator[State]:
+        """Each iteration, for the surfaces with these numbers."""
         frame = pose_of(self.mean, state.shape)[0]
         for stiffness in (*STIFFNESS, *[None] * N_FINE):
-            state = self._step(state, frame, stiffness)
+            state = self._step(state, numbers, frame, stiffness)
             yield state
 
-    def _step(self, state: State, frame: Array, stiffness: float | None) -> State:
+    def _step(self, state: State, numbers: Sequence[int], frame: Array, stiffness: float | None) -> State:
         detector, bounds = self.coarse if stiffness else self.fine, as_volume(state.source).grid.bounds
-        shape, targets, normals = state.shape.copy(), state.shape.copy(), np.zeros_like(state.shape)
-        for number, (surface, prior) in enumerate(zip(detector.surfaces, self.priors, strict=True)):
-            span, width = surface.span, detector.width(number, frame)
-            vertices = state.shape[span]
-            normals[span] = outward = surface.normals(vertices)
-            moves, doubts = detector.find(as_volume(state.image), number, vertices, outward, frame)
+        before, normals = state.shape, np.zeros_like(state.shape)
+        found, unsure = {}, np.zeros(len(self.priors))
+        for number, surface in enumerate(detector.surfaces):
+            span = surface.span
+            normals[span] = surface.normals(before[span])
+            if number in numbers:
+                found[number] = detector.find(as_volume(state.image), number, before[span], normals[span], frame)
+                unsure[number] = np.hypot(*found[number]).mean() / detector.width(number, frame)
+        shape, targets = before.copy(), before.copy()
+        for number, (moves, doubts) in found.items():
+            surface, width = detector.surfaces[number], detector.width(number, frame)
+            span, vertices, outward = surface.span, before[surface.span], normals[surface.span]
+            for other in (detector.surfaces[n].span for n in surface.apart if stiffness and unsure[n] < unsure[number]):
+                room = room_for(vertices, before[other], normals[other], REACH * width)
+                moves = np.minimum(moves, np.maximum(room, -REACH * width))
             targets[span] += moves[:, None] * outward
             weights = weights_of(doubts, width)
             weights[(np.clip(vertices, *bounds) != vertices).any(axis=1)] = HOLD  # nothing is seen beyond the volume
             if stiffness:
                 each = N_INDEPENDENT / len(vertices) / (width * stiffness) ** 2
-                vertices = prior.posterior(vertices, outward, moves, weights * each, HOLD * each)
+                vertices = self.priors[number].posterior(vertices, outward, moves, weights * each, HOLD * each)
                 moves = ((targets[span] - vertices) * outward).sum(axis=1)
             weights *= FREEDOM[0] / stiffness**2 if stiffness else FREEDOM[1]
             shape[span] = surface.evened(vertices, outward) + surface.smoothed(moves, weights)[:, None] * outward
         shape = joined(detector.surfaces, shape, normals, 3 * min(detector.spacings) * float(scale_of(frame)))
-        return replace(state, shape=shape, targets=targets, lines=np.stack([state.shape, targets], axis=1))
+        return replace(state, shape=shape, targets=targets, lines=np.stack([before, targets], axis=1))

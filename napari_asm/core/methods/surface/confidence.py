@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.imaging.prepared_volume import as_volume
@@ -13,25 +14,28 @@ from napari_asm.core.methods.surface.training_views import TrainingView
 from napari_asm.core.methods.surface.verifier import Verifier
 from napari_asm.core.search.stage import REVIEW_BELOW, State
 from napari_asm.core.shapes.template import Template
-from napari_asm.core.stats.alignment import rms_radius
+from napari_asm.core.shapes.voxels import voxelise
+from napari_asm.core.stats.alignment import rms_radius, superimpose
 
-SIGNS = ("unlike", "unlike close up", "unclear", "odd size")
-WEIGHTS = np.array([-8.0, -4.0, -0.0, -2.0])
-BIAS = 4.0
-PRESENCE = (0.55, 12.0)
+SIGNS = {
+    "the volume around {} is unlike the examples": -5.0,
+    "{} looks unlike the examples": -3.0,
+    "the border of {} is unclear": -3.0,
+    "the size of {} is unlike the examples": -4.0,
+    "the shape of {} is unlike the examples": -20.0,
+    "{} overlaps another part": -20.0,
+}
+"""Each sign that a part is wrong, and its weight in the log-odds: set on the training halves of the benchmark sets."""
+WEIGHTS, BIAS = np.array(list(SIGNS.values())), 3.2
+BEST_SIGN = -0.1
+"""No sign counts as better than this, so that a good look cannot hide a wrong shape."""
+ROOM = np.array([(0.1, 0.02, 0.04), (0.5, 0.22, 0.0)])
+"""How far size, shape and overlap may go beyond the examples': always, and divided by the examples' number."""
+PRESENCE = (0.58, 12.0)
 """The likeness at which the object is as likely there as not, and the log-odds for each unit more."""
 CUT_SHARE = 0.03
-"""A part is cut by the volume's end if this share of its landmarks lies on or beyond it."""
-PHRASES = (
-    "the volume around {} is unlike the examples",
-    "{} looks unlike the examples",
-    "the border of {} is unclear",
-    "the size of {} is unlike the examples",
-)
-
-
-def _chance(log_odds: Array | float) -> Array:
-    return 0.5 + 0.5 * np.tanh(np.divide(log_odds, 2))
+"""A surface is cut by the volume's end if this share of its vertices lies on or beyond it."""
+OVERLAP_GRID = 48
 
 
 def _cut(template: Template, shape: Array, bounds: Array) -> Array:
@@ -41,12 +45,28 @@ def _cut(template: Template, shape: Array, bounds: Array) -> Array:
     return np.array([beyond[span].mean() > CUT_SHARE * part.is_surface for part, span in template.spans()])
 
 
+def _traits(template: Template, mean: Array, shape: Array, voxel: float) -> Array:
+    """(n_parts, 3): the log of each part's size, its distance from the mean shape, and its share within others."""
+    cells = (shape - shape.min(axis=0)) * (OVERLAP_GRID - 1) / (np.ptp(shape, axis=0).max() + voxel)
+    size, traits = (OVERLAP_GRID,) * 3, np.zeros((len(template.parts), 3))
+    several = template.regions if len(template.regions) > 1 else ()
+    filled = {part.name: voxelise(cells[span], part.triangles, size).dense(size) for part, span in several}
+    shared = np.sum(list(filled.values()), axis=0) > 1
+    for own, (part, span) in zip(traits, template.spans(), strict=True):
+        points, radius = shape[span], rms_radius(shape[span])
+        own[0] = np.log(voxel**3 + (part.enclosed(points) if part.is_surface else radius**3))
+        own[1] = rms_radius(superimpose(mean[span], points) - points) / (radius + voxel)
+        if part.name in filled:
+            own[2] = np.count_nonzero(filled[part.name] & shared) / (np.count_nonzero(filled[part.name]) + 1)
+    return traits
+
+
 @dataclass(frozen=True, eq=False)
 class Confidence:
     """The stage that judges each part by `SIGNS`; the fit is as good as its worst part.
 
-    `sizes` (2, n_parts) is the range of the parts' log radii in the examples, and `cut` says which the volume's end
-    cut in any. The stage also keeps surfaces within the volume, so that what is measured is what is labelled.
+    `usual` (2, n_parts, 3) is the range of the parts' traits, and `cut` says which the volume's end cut in any
+    example. The stage also keeps surfaces within the volume, so that what is measured is what is labelled.
     """
 
     wide: Verifier
@@ -54,7 +74,7 @@ class Confidence:
     detector: BorderDetector | None
     radius: float
     voxel: float
-    sizes: Array
+    usual: Array
     cut: Array
 
     @property
@@ -62,30 +82,31 @@ class Confidence:
         return "Checking the fit"
 
     def run(self, state: State) -> Iterator[State]:
-        if state.errors is not None:  # a refit: judging it again would cost more than the refit itself
-            return
+        if state.errors is None:  # else it is a refit, and judging it again would cost more than the refit itself
+            yield self.judged(state)[0]
+
+    def judged(self, state: State) -> tuple[State, Array]:
+        """The state with its confidence, reasons and errors, and what each sign adds to each part's log-odds."""
         template, bounds = state.template, as_volume(state.source).grid.bounds
         if not state.refitting:
-            state = replace(
-                state, shape=np.where(template.is_fixed[:, None], state.shape, np.clip(state.shape, *bounds))
-            )
+            within = np.where(template.is_fixed[:, None], state.shape, np.clip(state.shape, *bounds))
+            state = replace(state, shape=within)
         signs, errors = self.signs(state)
-        chances, reasons = _chance(BIAS + signs @ WEIGHTS), []
-        for part, own, chance in zip(template.parts, signs, chances, strict=True):
-            if chance < REVIEW_BELOW:
-                reasons.append(PHRASES[int((own * WEIGHTS).argmin())].format(part.name))
+        terms = np.maximum(signs, BEST_SIGN) * WEIGHTS
+        chances, names = expit(BIAS + terms.sum(axis=1)), [part.name for part in template.parts]
+        errors += 0.2 * self.radius * np.repeat(1 - chances, [part.n_landmarks for part in template.parts]) ** 4
+        reasons = [[*SIGNS][terms[n].argmin()].format(names[n]) for n in np.flatnonzero(chances < REVIEW_BELOW)]
         for number in np.flatnonzero(_cut(template, state.shape, bounds) & ~self.cut).tolist():
             chances[number] = min(chances[number], 0.8 * REVIEW_BELOW)
-            reasons.append(f"{template.parts[number].name} leaves the volume, which it did not in the examples")
-        presence = float(_chance(PRESENCE[1] * (1 - signs[:, 0].mean() - PRESENCE[0])))
-        errors += 0.2 * self.radius * np.repeat(1 - chances, [part.n_landmarks for part in template.parts]) ** 4
-        confidence = min(float(chances.min()), presence)
+            reasons.append(f"{names[number]} leaves the volume, which it did not in the examples")
+        presence = float(expit(PRESENCE[1] * (1 - signs[:, 0].mean() - PRESENCE[0])))
         if presence < REVIEW_BELOW:
             reasons = ["nothing like the examples was found"]
-        yield replace(state, confidence=confidence, errors=errors, reasons=tuple(reasons), presence=presence)
+        confidence = min(float(chances.min()), presence)
+        return replace(state, confidence=confidence, errors=errors, reasons=tuple(reasons), presence=presence), terms
 
     def signs(self, state: State) -> tuple[Array, Array]:
-        """The signs of failure (n_parts, len(SIGNS)), each about 0 for a good fit, and each landmark's error."""
+        """The signs (n_parts, len(SIGNS)), each about 0 for a good fit, and each landmark's expected error."""
         volume, shape, template = as_volume(state.image), state.shape, state.template
         frame, patches = pose_of(self.wide.mean, shape)[0], self.wide.patches
         wide, close = (1 - verifier.likeness(volume, shape[None])[0] for verifier in (self.wide, self.close))
@@ -103,14 +124,9 @@ class Confidence:
                 found = self.detector.find(volume, number, vertices, surface.normals(vertices), frame)
                 errors[surface.span] = surface.means @ np.hypot(*found)
                 signs[rows[number], 2] = errors[surface.span].mean() / self.detector.width(number, frame) - 1
-        sizes = _sizes(template, shape, self.voxel)
-        signs[:, 3] = np.abs(sizes - np.clip(sizes, *self.sizes))
+        traits = _traits(template, self.wide.mean, shape, self.voxel)
+        signs[:, 3:] = np.abs(traits - np.clip(traits, *self.usual))
         return signs, errors
-
-
-def _sizes(template: Template, shape: Array, voxel: float) -> Array:
-    """The logarithm of each part's size: a surface's volume, or the cube of loose points' radius."""
-    return np.log([voxel**3 + (part.enclosed(shape[s]) or rms_radius(shape[s]) ** 3) for part, s in template.spans()])
 
 
 def train_confidence(
@@ -123,7 +139,8 @@ def train_confidence(
     detector: BorderDetector | None,
 ) -> Confidence:
     """The stage, with what is usual in the examples."""
-    sizes = np.array([_sizes(template, view.shape, voxel) for view in views])
+    traits = np.array([_traits(template, wide.mean, view.shape, voxel) for view in views])
+    room = ROOM[0] + ROOM[1] / len(views)
+    usual = np.array([(traits.min(axis=0) - room) * (1, 0, 0), traits.max(axis=0) + room])
     cut = np.any([_cut(template, view.shape, view.bounds) for view in views], axis=0)
-    room = 0.1 + 0.4 / len(views)
-    return Confidence(wide, close, detector, radius, voxel, np.array([sizes.min(0) - room, sizes.max(0) + room]), cut)
+    return Confidence(wide, close, detector, radius, voxel, usual, cut)

@@ -68,6 +68,8 @@ class Detector:
     def _scored(self, volume: PreparedVolume, box: Array, scale: float, count: int) -> Iterator[tuple[Array, ...]]:
         """For each chunk of places, the best poses: their scores, centres, rotations' numbers and scales."""
         step = max(self.step * scale, min(volume.spacing))
+        if min(volume.spacing) > self.step * scale / STEP:  # the object is within a voxel: the unit must be wrong
+            step = float(np.ptp(box, axis=0).max())
         counts = (np.ptp(box, axis=0) / step).astype(int) + 1
         first = box.mean(axis=0) - (counts - 1) / 2 * step
         places = first + step * lattice(*(np.arange(-HALF, length + HALF) for length in counts))

@@ -6,12 +6,12 @@ from itertools import pairwise
 import numpy as np
 
 from napari_asm.core.arrays import Array
+from napari_asm.core.methods.shared.mlp import BATCH, AdamW, whitening
 
-BATCH = 256
 HIDDEN = (128, 64)
 RATE, DECAY = 0.006, 0.1
-WHITENING = 0.7
-"""Added to the variances of the standardised features' principal components before they are evened out."""
+WHITENING, LEAST_SPREAD = 0.7, 0.05
+"""See `whitening`. Whitening less than in a plane keeps the voxels' noise small."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,25 +34,21 @@ class Layers:
 
 def train_layers(features: Array, labels: Array, n_steps: int, rng: np.random.Generator) -> Layers:
     """Minimise the cross-entropy with AdamW, on partly whitened features. They are overwritten."""
-    some = features[rng.integers(len(features), size=6000)]
-    mean, spread = some.mean(axis=0), some.std(axis=0) + 0.05
-    some = (some - mean) / spread
-    variances, axes = np.linalg.eigh(some.T @ some / len(some))
-    whiten = (axes / np.sqrt(variances + WHITENING) / spread[:, None]).astype(np.float32)
+    mean, whiten = whitening(features[rng.integers(len(features), size=6000)], WHITENING, LEAST_SPREAD)
     for start in range(0, len(features), 4096):
         features[start : start + 4096] = (features[start : start + 4096] - mean) @ whiten
 
     sizes = [(inputs + 1, outputs) for inputs, outputs in pairwise((len(mean), *HIDDEN, labels.shape[1]))]
     ends = np.cumsum([rows * cols for rows, cols in sizes])
-    weights, gradient, momentum, power = np.zeros((4, ends[-1]), np.float32)
+    weights, gradient = np.zeros((2, ends[-1]), np.float32)
     matrices, slopes = (
         [m.reshape(s) for m, s in zip(np.split(a, ends[:-1]), sizes, strict=True)] for a in (weights, gradient)
     )
     for matrix in matrices:
         matrix[:-1] = rng.standard_normal(matrix[:-1].shape) * 0.7 / np.sqrt(len(matrix))
-    layers = Layers(tuple(matrices))
+    layers, optimiser = Layers(tuple(matrices)), AdamW(weights, n_steps, RATE, DECAY)
     order = np.resize(rng.permutation(len(features)), (n_steps, BATCH))
-    for step, rows in enumerate(order):
+    for rows in order:
         values = layers.activations(features[rows])
         error = values.pop() - labels[rows]
         for depth in reversed(range(len(matrices))):
@@ -60,8 +56,6 @@ def train_layers(features: Array, labels: Array, n_steps: int, rng: np.random.Ge
             slopes[depth][-1] = error.sum(axis=0)
             if depth:
                 error = (error @ matrices[depth][:-1].T) * (values[depth] > 0)
-        momentum += 0.1 * (gradient - momentum)
-        power += max(0.01, 1 / (step + 1)) * (gradient * gradient + 1e-12 - power)
-        weights -= RATE * (1 - step / n_steps) * (momentum / np.sqrt(power) + DECAY * weights)
+        optimiser.step(gradient)
     first = whiten @ matrices[0][:-1]
     return Layers((np.vstack([first, matrices[0][-1] - mean @ first]), *matrices[1:]))

@@ -11,7 +11,8 @@ from napari_asm.core.arrays import Array
 from napari_asm.core.deformations import squared_distances
 from napari_asm.core.shapes.meshes import neighbour_means, vertex_normals
 
-N_PROBED = 120
+N_PROBED, THINNING = 120, 3
+"""The vertices that give a surface's tone, and every how many of them keep another surface out."""
 SMOOTHING_ROUNDS = 6
 EVENING, FAIRING = 0.4, 0.3
 """The shares by which a step evens out the vertices along the surface, and its curvature."""
@@ -24,7 +25,7 @@ class Surface:
     """One surface: its landmarks from `start`, its `faces`, and its `radius` in the mean shape.
 
     `codes` (n, k) tell the border's network which stretch of the surface a vertex is on. `contacts` are the vertices
-    that touch another surface in most examples.
+    that touch another surface in most examples, and `apart` the numbers of the surfaces that it must not enter.
     """
 
     start: int
@@ -32,6 +33,7 @@ class Surface:
     radius: float
     codes: Array
     contacts: Array
+    apart: tuple[int, ...] = ()
 
     @property
     def span(self) -> slice:
@@ -66,6 +68,17 @@ class Surface:
         to_middle = self.means @ vertices - vertices
         height = (to_middle * normals).sum(axis=1, keepdims=True)
         return vertices + EVENING * (to_middle - height * normals) + FAIRING * (height - self.means @ height) * normals
+
+
+def room_for(vertices: Array, others: Array, normals: Array, reach: float) -> Array:
+    """How far each vertex is outside the surface of `others`, negative within it, and infinite if far away."""
+    room, (others, normals) = np.full(len(vertices), np.inf), (some[::THINNING] for some in (others, normals))
+    near = ((vertices > others.min(axis=0) - reach) & (vertices < others.max(axis=0) + reach)).all(axis=1)
+    nearest = squared_distances(vertices[near].astype(np.float32), others.astype(np.float32)).argmin(axis=1)
+    offsets = vertices[near] - others[nearest]
+    heights, distances = (offsets * normals[nearest]).sum(axis=1), np.linalg.norm(offsets, axis=1)
+    room[near] = np.where(heights < -0.5 * distances, heights, distances)
+    return room
 
 
 def joined(surfaces: Sequence[Surface], shape: Array, normals: Array, reach: float) -> Array:

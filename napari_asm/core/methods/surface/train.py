@@ -14,6 +14,7 @@ from napari_asm.core.methods.surface.detector import rotations_to_try, train_det
 from napari_asm.core.methods.surface.locator import Focus, Locator
 from napari_asm.core.methods.surface.pins import FollowPins
 from napari_asm.core.methods.surface.prior import learn_prior, mean_shape
+from napari_asm.core.methods.surface.recovery import Recovery
 from napari_asm.core.methods.surface.regression import Regression, train_regressor
 from napari_asm.core.methods.surface.settings import SurfaceSettings
 from napari_asm.core.methods.surface.train_border import learn_surfaces, train_border
@@ -109,9 +110,9 @@ def train_surface(
 
     stages: list[Stage] = [Locator(prior, framing, detector, tuple(regressors[:2]), wide)] if settings.locate else []
     stages += [Focus(framing), Regression(prior, tuple(regressors[int(settings.locate) :]))]
-    stages += [Border(mean, priors, coarse, fine)] if coarse and fine else []
-    stages += [
-        FollowPins(mean, radius, coarse),
-        train_confidence(template, examples, radius, voxel, wide, close, coarse),
-    ]
+    confidence = train_confidence(template, examples, radius, voxel, wide, close, coarse)
+    if coarse and fine:
+        stages.append(border := Border(mean, priors, coarse, fine))
+        stages += [Recovery(prior, border, confidence, len(rotations) > 1)] if len(template.parts) > 1 else []
+    stages += [confidence, FollowPins(mean, radius, coarse)]
     return build_shape_model(shapes, max_deviations=3.0), tuple(stages)

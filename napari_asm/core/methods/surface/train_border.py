@@ -7,6 +7,7 @@ import numpy as np
 from napari_asm.core.arrays import Array
 from napari_asm.core.deformations import farthest_points, squared_distances
 from napari_asm.core.imaging.volume_grid import Grid, lattice
+from napari_asm.core.methods.shared.mlp import BATCH
 from napari_asm.core.methods.surface.border import (
     REACH,
     STENCILS,
@@ -16,7 +17,7 @@ from napari_asm.core.methods.surface.border import (
     normal_frames,
     tone_of,
 )
-from napari_asm.core.methods.surface.network import BATCH, train_layers
+from napari_asm.core.methods.surface.network import train_layers
 from napari_asm.core.methods.surface.prior import Prior, learn_prior, mean_shape, pose_of, scale_of
 from napari_asm.core.methods.surface.surfaces import Surface
 from napari_asm.core.methods.surface.training_views import TrainingView, distortions
@@ -28,6 +29,8 @@ N_CODES, MOST_CODES = 12, 64
 """Stretches that the network tells apart, on one surface and on all. With more it learns the examples by heart."""
 UNCODED = 0.4
 """The share of the samples whose stretch it is not told, so that it learns what all borders have in common."""
+TOUCHING = 0.06
+"""Surfaces with less than this share of their vertices at each other count as apart."""
 PER_MESH = 400
 """The vertices sampled from each wrong mesh."""
 EPOCHS = 4
@@ -61,9 +64,22 @@ def learn_surfaces(
         for view, shape in zip(shown, shapes, strict=True):
             beside = shape + voxel * vertex_normals(shape, part.triangles)
             touches += sum(mask.at(beside) > 0.5 for other, mask in enumerate(view.masks) if mask and other != number)
-        surfaces.append(Surface(span.start, part.triangles, radius, codes, np.flatnonzero(touches > 0.6 * len(shown))))
+        apart = tuple(n for n in range(len(template.regions)) if n != number and _apart(template, views, number, n))
+        contacts = np.flatnonzero(touches > 0.6 * len(shown))
+        surfaces.append(Surface(span.start, part.triangles, radius, codes, contacts, apart))
         priors.append(learn_prior(shapes, mean, radius))
     return tuple(surfaces), tuple(priors)
+
+
+def _apart(template: Template, views: Sequence[TrainingView], first: int, second: int) -> bool:
+    """Whether two surfaces touch at most here and there in the examples, so that neither lies on or in the other."""
+    shares = [
+        (mask.at(view.shape[template.regions[one][1]]) > 0.1).mean()
+        for view in views
+        for one, other in ((first, second), (second, first))
+        if (mask := view.masks[other])
+    ]
+    return bool(np.mean(shares or 0) < TOUCHING)
 
 
 def border_labels(mask: Grid, vertices: Array, steps: Array, line: Array) -> Array:

@@ -12,7 +12,7 @@ from napari_asm.core.methods.surface.prior import pose_of, scale_of
 from napari_asm.core.methods.surface.training_views import TrainingView, distortions
 
 N_COPIES = 40
-LONE_EXPECTATION, LEAST_EXPECTATION = 0.5, 0.2
+LONE_EXPECTATION, LEAST_EXPECTATION = 0.6, 0.2
 """The cosine expected of the object where there is no second example to tell, and the least that ever is."""
 
 
