@@ -16,7 +16,6 @@ from napari_asm.io.images.info import ImageInfo
 from napari_asm.io.names import output_path, unused_name
 from napari_asm.io.project.case import MAIN_OBSERVER, Case
 from napari_asm.io.project.store import Project, as_project
-from napari_asm.workflows.measure.notes import note_on
 from napari_asm.workflows.train import voxels_of
 
 UNDECIDED = "planes that are neither accepted nor absent, so each other plane is a file of its own"
@@ -125,6 +124,10 @@ class _Selection:
 
     def notes(self) -> list[str]:
         """A line for each reason for which cases were left out, and the other remarks."""
+        if not self._left_out:
+            return self.remarks
+        from napari_asm.workflows.measure.notes import note_on  # its package takes a third of a second to import
+
         return [
             note_on(names, f"Left out, {reason}") for reason, names in grouped(self._left_out).items()
         ] + self.remarks
