@@ -53,10 +53,14 @@ class Grid:
 
     def blurred(self, sigma: ArrayLike) -> "Grid":
         """The grid under a Gaussian of this physical width."""
-        from scipy.ndimage import gaussian_filter
-
-        widths = np.minimum(sigma / self.step, self.values.shape)
-        return Grid(gaussian_filter(self.values, widths, mode="nearest", truncate=2.5), self.origin, self.step)
+        widths = np.clip(sigma / self.step, 1e-3, self.values.shape)
+        z, y, x = (cv2.getGaussianKernel(2 * int(2.5 * width + 0.5) + 1, width, cv2.CV_32F) for width in widths)
+        values = np.stack([cv2.sepFilter2D(plane, -1, x, y, borderType=cv2.BORDER_REPLICATE) for plane in self.values])
+        if len(z) > 1:  # OpenCV knows only planes, but is faster than SciPy's `gaussian_filter`
+            values = cv2.sepFilter2D(
+                values.reshape(len(values), -1), -1, np.ones(1, z.dtype), z, borderType=cv2.BORDER_REPLICATE
+            )
+        return Grid(values.reshape(self.values.shape), self.origin, self.step)
 
     def patches(self, centres: Array, frames: Array, offsets: Array) -> Array:
         """(n, k) trilinear samples at `centres[i] + offsets[j] @ frames[i]`. The values must be `reduced`."""
@@ -71,7 +75,7 @@ class Grid:
 
 @compiled(fastmath={"contract", "reassoc", "nsz", "arcp"})
 def _sample(values: Array, centres: Array, frames: Array, offsets: Array) -> Array:
-    """Ten times faster than SciPy's `map_coordinates`. Finding the places is a loop of its own, to vectorise."""
+    """Much faster than SciPy's `map_coordinates`. Finding the places is a loop of its own, to vectorise."""
     count, flat = offsets.shape[1], values.ravel()
     row, plane = np.uint64(values.shape[2]), np.uint64(values.shape[1] * values.shape[2])
     result = np.empty((len(centres), count), np.float32)

@@ -15,9 +15,15 @@ if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
 
+def cross(first: Array, second: Array) -> Array:
+    """The cross products of (n, 3) vectors, without the overhead of `numpy.cross`, which a search would feel."""
+    (a, b, c), (d, e, f) = first.T, second.T
+    return np.array([b * f - c * e, c * d - a * f, a * e - b * d]).T
+
+
 def _face_normals(corners: Array) -> Array:
     """Normals of the triangles (m, 3, 3), as long as twice their areas."""
-    return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
+    return cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
 
 
 def signed_volume(vertices: Array, faces: ArrayLike) -> float:
@@ -39,7 +45,7 @@ def mesh_area(vertices: Array, faces: ArrayLike) -> float:
 def vertex_normals(vertices: Array, faces: ArrayLike) -> Array:
     """Outward unit normals (n, 3), weighted by the faces' areas. A vertex of no face has a normal of zero."""
     faces = np.asarray(faces)
-    corners = vertices[faces]
+    corners = vertices.take(faces, axis=0)
     normals = _face_normals(corners)
     normals *= np.sign(np.vdot(corners[:, 0] - corners[0, 0], normals))
     sums = np.stack([np.bincount(faces.ravel(), np.repeat(along, 3), len(vertices)) for along in normals.T], axis=1)

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
+from napari_asm.core.shapes.contours import resample
 from napari_asm.core.shapes.voxels import Voxels
 
 N_KNOTS, MOST_PER_CONTOUR, FEWEST_PER_CONTOUR = 320, 48, 10
@@ -97,21 +98,13 @@ def _by_plane(sections: Sequence[Array], spacing: Array) -> Planes:
     return planes
 
 
-def _evenly(contour: Array, count: int) -> Array:
-    """`count` points at equal distances along a closed contour."""
-    closed = np.concatenate([contour, contour[:1]])
-    along = np.append(0, np.linalg.norm(np.diff(closed, axis=0), axis=1).cumsum())
-    places = np.linspace(0, along[-1], count, endpoint=False)
-    return np.stack([np.interp(places, along, column) for column in closed.T], axis=1)
-
-
 def _depths(axis: int, contours: list[Array], points: Array) -> Array:
     """The distance of points in a slice from its contours, positive inside."""
     from scipy.spatial.distance import cdist
     from skimage.measure import points_in_poly
 
     crossed = sum(points_in_poly(np.delete(points, axis, 1), np.delete(contour, axis, 1)) for contour in contours)
-    distances = cdist(points, np.concatenate([_evenly(contour, 400) for contour in contours])).min(axis=1)
+    distances = cdist(points, np.concatenate([resample(contour, 400, closed=True) for contour in contours])).min(axis=1)
     return np.where(crossed % 2, distances, -distances)
 
 
@@ -119,7 +112,7 @@ def _knots(axis: int, contours: list[Array], count: int, offset: float) -> tuple
     """Points just inside and outside the contours of a slice, and their depths."""
     sides = []
     for contour in contours:
-        on = _evenly(contour, count)
+        on = resample(contour, count, closed=True)
         across = np.cross(np.roll(on, -1, axis=0) - np.roll(on, 1, axis=0), np.eye(3)[axis])
         across *= offset / np.maximum(np.linalg.norm(across, axis=1, keepdims=True), 1e-12)
         sides += [on + across, on - across]
@@ -137,7 +130,7 @@ def _caps(planes: Planes, spacing: Array, offset: float) -> list[tuple[Array, Ar
     for end, outward in ((0, -1), (-1, 1)):
         contours = planes[order[end]]
         for contour in contours:
-            ring = _evenly(contour, 24)
+            ring = resample(contour, 24, closed=True)
             chords = ((ring[:, None] + ring) / 2).reshape(-1, 3)
             depths = _depths(axis, contours, chords)
             height = max(min(CAP * gaps[end], depths.max()), spacing[axis] / 2)

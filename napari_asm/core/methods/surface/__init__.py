@@ -13,7 +13,7 @@ STORED_TYPES: dict[str, str] = {
     "volume-recovery": "methods.surface.recovery:Recovery",
     "volume-follow-pins": "methods.surface.pins:FollowPins",
     "layers": "methods.surface.network:Layers",
-    "surface": "methods.surface.surfaces:Surface",
+    "surface-mesh": "methods.surface.surfaces:SurfaceMesh",
     "surface-border-detector": "methods.surface.border:BorderDetector",
     "surface-border": "methods.surface.border:Border",
 }

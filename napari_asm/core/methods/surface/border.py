@@ -10,8 +10,9 @@ from napari_asm.core.imaging.prepared_volume import PreparedVolume, as_volume
 from napari_asm.core.imaging.volume_grid import lattice
 from napari_asm.core.methods.surface.network import Layers
 from napari_asm.core.methods.surface.prior import Prior, pose_of, scale_of
-from napari_asm.core.methods.surface.surfaces import Surface, joined, room_for
+from napari_asm.core.methods.surface.surfaces import SurfaceMesh, joined, room_for
 from napari_asm.core.search.stage import State
+from napari_asm.core.shapes.meshes import cross
 
 REACH = 5
 """The network tells for this many samples on either side of a vertex whether they are short of the border."""
@@ -28,12 +29,14 @@ PROBES = lattice([-3, -1.5, 1.5, 3], [0], [0])
 """Where a surface's tone is taken. The first two are inside."""
 COMPRESSION = 0.35
 """Flattens large differences of brightness, so that faint edges count beside strong ones."""
-STIFFNESS = (4.0, 2.5, 1.5, 1.0, 1.0)
+STIFFNESS = (4.0, 2.5, 1.5, 1.0, 0.8, 0.7)
 """For each coarse iteration, how noisy the targets are taken to be. A stiff start keeps out of the next organ."""
 N_FINE = 2
+THINNED_ABOVE, THINNING = 1.2, 3
+"""Stiffer iterations look at every third vertex, which tells the prior as much as all."""
 N_INDEPENDENT = 150
 """A surface's targets count as this many independent ones against its prior, however many vertices it has."""
-HOLD = 0.05
+HOLD = 0.03
 """The weight with which a vertex keeps its place, where a sure target has 10. Without it the mesh would slide."""
 FREEDOM = (0.05, 0.4)
 """The weight of a target against its neighbours' moves: for what the prior leaves over, and in the fine iterations."""
@@ -42,12 +45,12 @@ FREEDOM = (0.05, 0.4)
 def normal_frames(normals: Array, frame: Array) -> Array:
     """(n, 3, 3): each normal, a tangent across the object's first axis, and one along it, as long as `frame`'s rows."""
     scale = scale_of(frame)
-    across = normals @ np.cross(frame[0] / scale + 1e-4 * frame[1] / scale, np.eye(3))
+    across = cross(frame[:1] + 1e-4 * frame[1], normals)
     across /= np.linalg.norm(across, axis=1, keepdims=True) + 1e-12
-    return np.stack([normals, across, np.cross(normals, across)], axis=1) * scale
+    return np.stack([normals, across, cross(normals, across)], axis=1) * scale
 
 
-def tone_of(volume: PreparedVolume, surface: Surface, vertices: Array, normals: Array, width: float) -> Array:
+def tone_of(volume: PreparedVolume, surface: SurfaceMesh, vertices: Array, normals: Array, width: float) -> Array:
     """The brightness just inside a surface, and its contrast with what is around."""
     samples = volume.level(width).patches(vertices[surface.probed], width * normals[surface.probed, None], PROBES)
     inside = np.median(samples[:, :2])
@@ -81,7 +84,7 @@ class BorderDetector:
     """One network for all `surfaces`, and for each the distance between its samples at the mean's size."""
 
     layers: Layers
-    surfaces: tuple[Surface, ...]
+    surfaces: tuple[SurfaceMesh, ...]
     spacings: tuple[float, ...]
 
     def width(self, number: int, frame: Array) -> float:
@@ -116,13 +119,15 @@ def weights_of(doubts: Array, width: float) -> Array:
 class Border:
     """The stage that settles the surfaces on the border: first each within its own prior, then finely and freely.
 
-    Of two organs that are apart in the examples, the one with the less clear border keeps out of the other.
+    Of two organs that are apart in the examples, the one with the less clear border keeps out of the other. `caution`
+    multiplies the targets' noise, since networks that learned from few examples are surer than they should be.
     """
 
     mean: Array
     priors: tuple[Prior, ...]
     coarse: BorderDetector
     fine: BorderDetector
+    caution: float
 
     @property
     def name(self) -> str:
@@ -142,27 +147,31 @@ class Border:
     def _step(self, state: State, numbers: Sequence[int], frame: Array, stiffness: float | None) -> State:
         detector, bounds = self.coarse if stiffness else self.fine, as_volume(state.source).grid.bounds
         before, normals = state.shape, np.zeros_like(state.shape)
+        some = slice(None, None, THINNING if stiffness and stiffness > THINNED_ABOVE else 1)
         found, unsure = {}, np.zeros(len(self.priors))
         for number, surface in enumerate(detector.surfaces):
             span = surface.span
             normals[span] = surface.normals(before[span])
             if number in numbers:
-                found[number] = detector.find(as_volume(state.image), number, before[span], normals[span], frame)
+                found[number] = detector.find(as_volume(state.image), number, before[span], normals[span], frame, some)
                 unsure[number] = np.hypot(*found[number]).mean() / detector.width(number, frame)
         shape, targets = before.copy(), before.copy()
         for number, (moves, doubts) in found.items():
             surface, width = detector.surfaces[number], detector.width(number, frame)
             span, vertices, outward = surface.span, before[surface.span], normals[surface.span]
             for other in (detector.surfaces[n].span for n in surface.apart if stiffness and unsure[n] < unsure[number]):
-                room = room_for(vertices, before[other], normals[other], REACH * width)
+                room = room_for(vertices[some], before[other], normals[other], REACH * width)
                 moves = np.minimum(moves, np.maximum(room, -REACH * width))
-            targets[span] += moves[:, None] * outward
-            weights = weights_of(doubts, width)
-            weights[(np.clip(vertices, *bounds) != vertices).any(axis=1)] = HOLD  # nothing is seen beyond the volume
+            targets[span][some] += moves[:, None] * outward[some]
+            weights = np.zeros(len(vertices))
+            seen = (np.clip(vertices[some], *bounds) == vertices[some]).all(axis=1)
+            weights[some] = np.where(seen, weights_of(doubts, width) / self.caution**2, HOLD)
             if stiffness:
                 each = N_INDEPENDENT / len(vertices) / (width * stiffness) ** 2
-                vertices = self.priors[number].posterior(vertices, outward, moves, weights * each, HOLD * each)
-                moves = ((targets[span] - vertices) * outward).sum(axis=1)
+                vertices = self.priors[number].posterior(
+                    vertices, some, outward[some], moves, weights[some] * each * some.step, HOLD * each
+                )
+            moves = ((targets[span] - vertices) * outward).sum(axis=1)
             weights *= FREEDOM[0] / stiffness**2 if stiffness else FREEDOM[1]
             shape[span] = surface.evened(vertices, outward) + surface.smoothed(moves, weights)[:, None] * outward
         shape = joined(detector.surfaces, shape, normals, 3 * min(detector.spacings) * float(scale_of(frame)))

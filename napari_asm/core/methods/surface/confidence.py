@@ -26,7 +26,8 @@ SIGNS = {
     "{} overlaps another part": -20.0,
 }
 """Each sign that a part is wrong, and its weight in the log-odds: set on the training halves of the benchmark sets."""
-WEIGHTS, BIAS = np.array(list(SIGNS.values())), 3.2
+BIAS = 3.2
+"""The log-odds with no sign against a part: a chance of 0.96."""
 BEST_SIGN = -0.1
 """No sign counts as better than this, so that a good look cannot hide a wrong shape."""
 ROOM = np.array([(0.1, 0.02, 0.04), (0.5, 0.22, 0.0)])
@@ -76,6 +77,9 @@ class Confidence:
     voxel: float
     usual: Array
     cut: Array
+    weights: tuple[float, ...] = tuple(SIGNS.values())
+    bias: float = BIAS
+    presence: tuple[float, float] = PRESENCE
 
     @property
     def name(self) -> str:
@@ -92,14 +96,14 @@ class Confidence:
             within = np.where(template.is_fixed[:, None], state.shape, np.clip(state.shape, *bounds))
             state = replace(state, shape=within)
         signs, errors = self.signs(state)
-        terms = np.maximum(signs, BEST_SIGN) * WEIGHTS
-        chances, names = expit(BIAS + terms.sum(axis=1)), [part.name for part in template.parts]
+        terms = np.maximum(signs, BEST_SIGN) * self.weights
+        chances, names = expit(self.bias + terms.sum(axis=1)), [part.name for part in template.parts]
         errors += 0.2 * self.radius * np.repeat(1 - chances, [part.n_landmarks for part in template.parts]) ** 4
         reasons = [[*SIGNS][terms[n].argmin()].format(names[n]) for n in np.flatnonzero(chances < REVIEW_BELOW)]
         for number in np.flatnonzero(_cut(template, state.shape, bounds) & ~self.cut).tolist():
             chances[number] = min(chances[number], 0.8 * REVIEW_BELOW)
             reasons.append(f"{names[number]} leaves the volume, which it did not in the examples")
-        presence = float(expit(PRESENCE[1] * (1 - signs[:, 0].mean() - PRESENCE[0])))
+        presence = float(expit(self.presence[1] * (1 - signs[:, 0].mean() - self.presence[0])))
         if presence < REVIEW_BELOW:
             reasons = ["nothing like the examples was found"]
         confidence = min(float(chances.min()), presence)

@@ -136,8 +136,6 @@ def train_detector(prior: Prior, views: Sequence[TrainingView], rotations: Array
     cubes[:, IN_BALL] = weights.reshape(2, -1)
     grids = [Grid(cube.reshape((2 * HALF + 1,) * 3), np.full(3, -HALF), np.ones(3)) for cube in cubes]
     turned = [grid.patches(np.zeros((len(rotations), 3)), rotations.swapaxes(1, 2), BALL) for grid in grids]
-    low, high = (
-        np.floor(np.log(min(sizes)) / np.log(SCALE_STEP) - 0.1),
-        np.ceil(np.log(max(sizes)) / np.log(SCALE_STEP) + 0.1),
-    )
+    powers = np.rint(np.log(sizes) / np.log(SCALE_STEP))
+    low, high = min(powers.min(), -1), max(powers.max(), 1)
     return Detector(step, SCALE_STEP ** np.arange(low, high + 1), rotations, np.hstack(turned).T.copy())

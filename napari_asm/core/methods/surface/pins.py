@@ -14,12 +14,12 @@ from napari_asm.core.methods.surface.prior import pose_of
 from napari_asm.core.search.stage import State
 from napari_asm.core.shapes.pins import anchor_pins
 
-WIDTH, GROWTH, DOUBT = 0.14, 0.5, 1.0
+WIDTH, GROWTH, DOUBT = 0.12, 0.5, 1.0
 """A drag's reach: these shares of the surface's radius, of the drag's length and of the surface's usual error."""
 FACING = 0.4
 """A difference of 1 between two normals counts as this share of the reach, so that a thin part's far side stays."""
-ERROR_POWER = 0.7
-"""A vertex follows by the ratio of its expected error to the pinned one's, to this power."""
+ERROR_POWER, LEAST_DOUBT = 0.7, 0.7
+"""A vertex follows by the ratio of its expected error, plus so many samples, to the pinned one's, to this power."""
 MOST_SEARCHED, ROUNDS = 200, 2
 """The vertices whose border is searched again, and how often: what can be afforded under the mouse."""
 ONWARD, BACK = 1.5, 0.7
@@ -64,7 +64,7 @@ class FollowPins:
             span, own = surface.span, (anchors.indices >= surface.start) & (anchors.indices < surface.span.stop)
             if detector and dragged[own].any():
                 before, pinned = shape[span], anchors.indices[own] - surface.start
-                doubts = surface.means @ (surface.means @ errors[span]) + 1e-6 * self.radius
+                doubts = surface.means @ (surface.means @ errors[span]) + LEAST_DOUBT * detector.spacings[number]
                 reach = WIDTH * surface.radius + DOUBT * np.median(doubts)
                 reach += GROWTH * np.linalg.norm(places[own] - before[pinned], axis=1).max()
                 bend = _bend(before / reach, surface.normals(before), doubts, pinned, places[own] - before[pinned])

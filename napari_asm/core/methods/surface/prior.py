@@ -85,8 +85,8 @@ class Prior:
         offsets = offsets.astype(np.float32)
         return np.append(np.tensordot(self.modes, offsets, 2), offsets.T @ self.fields.T)
 
-    def posterior(self, shape: Array, normals: Array, moves: Array, weights: Array, hold: float) -> Array:
-        """The likeliest shape, given that the landmarks should move along their normals.
+    def posterior(self, shape: Array, some: slice, normals: Array, moves: Array, weights: Array, hold: float) -> Array:
+        """The likeliest shape, given that `some` landmarks should move along their normals.
 
         `weights` are the moves' precisions, and `hold` the precision with which landmarks stay where they are.
         """
@@ -94,10 +94,12 @@ class Prior:
         scale, inverse = float(scale_of(frame)), np.linalg.inv(frame)
         offsets, directions = (shape - centre) @ inverse - self.mean, normals @ inverse * scale
         roots = np.sqrt(weights) * scale
-        design = self.design(slice(None), directions * roots[:, None])
-        observed = (moves / scale + (offsets * directions).sum(axis=1)) * roots
+        design = self.design(some, directions * roots[:, None])
+        observed = (moves / scale + (offsets[some] * directions).sum(axis=1)) * roots
         precision = design @ design.T + hold * scale**2 * self._products + np.eye(len(design))
-        scores = np.linalg.solve(precision, design @ observed + hold * scale**2 * self._project(offsets))
+        scores = np.linalg.solve(
+            precision, design @ observed.astype(np.float32) + hold * scale**2 * self._project(offsets)
+        )
         return self.shape_of(scores) @ frame + centre
 
     def as_shape_model(self, plain: ShapeModel) -> ShapeModel:

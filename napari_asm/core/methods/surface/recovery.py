@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.methods.surface.border import Border
-from napari_asm.core.methods.surface.confidence import BIAS, Confidence
+from napari_asm.core.methods.surface.confidence import Confidence
 from napari_asm.core.methods.surface.prior import Prior, scale_of
 from napari_asm.core.search.stage import State
 
@@ -39,7 +39,9 @@ class Recovery:
         if state.refitting:
             return
         first, terms = self.confidence.judged(state)
-        odds = BIAS + terms[:, :-1].sum(axis=1) + terms[:, -1] / 2  # an overlap may be the other organ's fault
+        odds = (
+            self.confidence.bias + terms[:, :-1].sum(axis=1) + terms[:, -1] / 2
+        )  # an overlap may be the other organ's fault
         template = state.template
         lost = (odds < LOST) & [part.is_surface for part in template.parts]
         if not lost.any() or odds.max() < 0:
@@ -50,7 +52,7 @@ class Recovery:
         tried = replace(state, shape=np.where(np.repeat(lost, sizes)[:, None], placed, first.shape))
         steps = list(self.border.steps(tried, np.flatnonzero(lost[surfaces]).tolist()))
         yield from steps[:N_STIFF]
-        still = np.repeat(lost & (BIAS + self.confidence.judged(steps[-1])[1].sum(axis=1) < 0), sizes)
+        still = np.repeat(lost & (self.confidence.bias + self.confidence.judged(steps[-1])[1].sum(axis=1) < 0), sizes)
         second = self.confidence.judged(
             replace(state, shape=np.where(still[:, None], steps[N_STIFF - 1].shape, steps[-1].shape))
         )[0]

@@ -21,7 +21,7 @@ OPPOSED = -0.3
 
 
 @dataclass(frozen=True, eq=False)
-class Surface:
+class SurfaceMesh:
     """One surface: its landmarks from `start`, its `faces`, and its `radius` in the mean shape.
 
     `codes` (n, k) tell the border's network which stretch of the surface a vertex is on. `contacts` are the vertices
@@ -81,7 +81,7 @@ def room_for(vertices: Array, others: Array, normals: Array, reach: float) -> Ar
     return room
 
 
-def joined(surfaces: Sequence[Surface], shape: Array, normals: Array, reach: float) -> Array:
+def joined(surfaces: Sequence[SurfaceMesh], shape: Array, normals: Array, reach: float) -> Array:
     """The shape with the gaps and overlaps closed between vertices that touch in the examples and are within reach."""
     touching = np.concatenate([surface.start + surface.contacts for surface in surfaces])
     if not len(touching):

@@ -93,6 +93,7 @@ def train_surface(
 
     surfaces, priors = learn_surfaces(template, examples, voxel) if spans else ((), ())
     n_starts, n_steps = max(int(N_STARTS * min(settings.effort, 3)), FEWEST_STARTS), int(N_STEPS * settings.effort)
+    n_steps = int(n_steps * max(len(examples) / 5, 1) ** (1 / 3))  # more examples hold more to learn
     rotations = rotations_to_try(prior.pose(shapes)[0], settings.any_rotation)
     jobs: list[Callable[[np.random.Generator], Any]] = [
         *(partial(train_border, mean, surfaces, priors, views, own, n_steps) for own in borders if surfaces),
@@ -112,7 +113,7 @@ def train_surface(
     stages += [Focus(framing), Regression(prior, tuple(regressors[int(settings.locate) :]))]
     confidence = train_confidence(template, examples, radius, voxel, wide, close, coarse)
     if coarse and fine:
-        stages.append(border := Border(mean, priors, coarse, fine))
+        stages.append(border := Border(mean, priors, coarse, fine, 1 + 1.5 / len(examples) ** 2))
         stages += [Recovery(prior, border, confidence, len(rotations) > 1)] if len(template.parts) > 1 else []
     stages += [confidence, FollowPins(mean, radius, coarse)]
     return build_shape_model(shapes, max_deviations=3.0), tuple(stages)

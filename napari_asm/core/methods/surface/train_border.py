@@ -19,7 +19,7 @@ from napari_asm.core.methods.surface.border import (
 )
 from napari_asm.core.methods.surface.network import train_layers
 from napari_asm.core.methods.surface.prior import Prior, learn_prior, mean_shape, pose_of, scale_of
-from napari_asm.core.methods.surface.surfaces import Surface
+from napari_asm.core.methods.surface.surfaces import SurfaceMesh
 from napari_asm.core.methods.surface.training_views import TrainingView, distortions
 from napari_asm.core.shapes.meshes import vertex_normals
 from napari_asm.core.shapes.template import Template
@@ -48,7 +48,7 @@ LINE = lattice(np.arange(-REACH - 1, REACH + 1.1, 0.5), [0], [0])
 
 def learn_surfaces(
     template: Template, views: Sequence[TrainingView], voxel: float
-) -> tuple[tuple[Surface, ...], tuple[Prior, ...]]:
+) -> tuple[tuple[SurfaceMesh, ...], tuple[Prior, ...]]:
     """Each surface, and its prior, from the examples that show it."""
     n_codes = max(min(N_CODES, MOST_CODES // len(template.regions)), 1)
     surfaces, priors = [], []
@@ -66,7 +66,7 @@ def learn_surfaces(
             touches += sum(mask.at(beside) > 0.5 for other, mask in enumerate(view.masks) if mask and other != number)
         apart = tuple(n for n in range(len(template.regions)) if n != number and _apart(template, views, number, n))
         contacts = np.flatnonzero(touches > 0.6 * len(shown))
-        surfaces.append(Surface(span.start, part.triangles, radius, codes, contacts, apart))
+        surfaces.append(SurfaceMesh(span.start, part.triangles, radius, codes, contacts, apart))
         priors.append(learn_prior(shapes, mean, radius))
     return tuple(surfaces), tuple(priors)
 
@@ -94,7 +94,7 @@ def border_labels(mask: Grid, vertices: Array, steps: Array, line: Array) -> Arr
 
 
 def _wrong_meshes(
-    surface: Surface,
+    surface: SurfaceMesh,
     prior: Prior,
     truth: Array,
     others: Sequence[Array],
@@ -146,7 +146,7 @@ def _samples(
 
 def train_border(
     mean: Array,
-    surfaces: tuple[Surface, ...],
+    surfaces: tuple[SurfaceMesh, ...],
     priors: Sequence[Prior],
     views: Sequence[TrainingView],
     spacings: tuple[float, ...],
