@@ -34,8 +34,8 @@ from napari_asm.workflows.segment.records import RESULTS, ImageResult, Index, re
 from napari_asm.workflows.segment.review import settle
 
 CAUSES_KEPT = 5
-IMAGES_PER_PROCESS = 150
-"""From this many images for each core, processes win back the time that they take to start."""
+IMAGES_PER_PROCESS = 300
+"""A process takes as long to start as 80 fits, and saves about a quarter of each by having its own interpreter."""
 VOXELS_AT_ONCE = 200_000_000
 """Volumes are fitted side by side only while they add up to less, which keeps a batch under about 3 GB."""
 
