@@ -41,7 +41,7 @@ def sized(size: Size) -> Sample:
     sample, counts = bones(size.cases + N_TEST), (size.landmarks - size.landmarks // 3, size.landmarks // 3)
     parts = list(zip(sample.template.spans(), counts, strict=True))
     shapes = [
-        np.concatenate([resample(shape[span], count, part.kind == "closed") for (part, span), count in parts])
+        np.concatenate([resample(shape[span], count, part.is_closed) for (part, span), count in parts])
         for shape in sample.shapes
     ]
     return replace(
@@ -61,8 +61,8 @@ def measure(size: Size, method: str, folder: Path) -> str:
     sample = sized(size)
     project = write_sample_project(sample, folder / "project", size.cases)
     images, truths = sample.images[-N_TEST:], sample.shapes[-N_TEST:]
-    train = cost([*PROGRAM, "train", project.path, "-o", folder / "m.asm", "--method", method])
-    model, training = timed(lambda: asm.train(project, method=method))
+    train = cost([*PROGRAM, "train", project.path, "-o", folder / "m.asm", "--method", method, "--no-unlabelled"])
+    model, training = timed(lambda: asm.train(project, method=method, unlabelled=False))
     model.fit(images[0])
     fits, fitting = timed(lambda: [model.fit(image) for image in images])
     pin = asm.Pin((fits[0].landmarks[3, 0] + size.pixels / 50, fits[0].landmarks[3, 1]))

@@ -17,9 +17,10 @@ from napari_asm.io.names import unused_name
 from napari_asm.io.project.case import MAIN_OBSERVER, Case
 from napari_asm.io.project.store import Project, as_project
 from napari_asm.io.tables.write import Row, write_table
+from napari_asm.workflows.analyse.groups import subjects_of
+from napari_asm.workflows.evaluate.readers import compare_readers
 from napari_asm.workflows.evaluate.scores import Series, describe, figures, headline, measures_of, parts_of
 from napari_asm.workflows.measure import measure_cases
-from napari_asm.workflows.readers import compare_readers
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,12 @@ class Agreement:
     notes: Sequence[str]
 
     def case_rows(self) -> list[Row]:
-        """One row for each case and part, with the overlap and the distances."""
+        """One row for each case and part, with the overlap and the distances.
+
+        Returns
+        -------
+        list of dict
+        """
         return [
             {"case": case.id, "part": part, **outcome.measures[part]}
             for case, outcome in zip(self.cases, self.outlines.outcomes, strict=True)
@@ -59,7 +65,12 @@ class Agreement:
         ]
 
     def outline_rows(self) -> list[Row]:
-        """One row for each part and measure of the outlines, with its statistics over the cases."""
+        """One row for each part and measure of the outlines, with its statistics over the cases.
+
+        Returns
+        -------
+        list of dict
+        """
         return [
             {"part": part, "measure": measure, **statistics}
             for part in parts_of(self.template)
@@ -68,7 +79,12 @@ class Agreement:
         ]
 
     def measurement_rows(self) -> list[Row]:
-        """One row for each measurement: ICC(2,1) with its 95 % interval, and Bland and Altman's bias and limits."""
+        """One row for each measurement: ICC(2,1) with its 95 % interval, and Bland and Altman's bias and limits.
+
+        Returns
+        -------
+        list of dict
+        """
         rows: list[Row] = []
         for name, pair in self.readings.items():
             found = icc(np.stack(pair, axis=1))
@@ -77,7 +93,12 @@ class Agreement:
         return rows
 
     def reading_rows(self) -> list[Row]:
-        """One row for each case and measurement, with both readers' values."""
+        """One row for each case and measurement, with both readers' values.
+
+        Returns
+        -------
+        list of dict
+        """
         return [
             {"case": case.id, "measurement": name, "first": one, "second": other, "difference": other - one}
             for name, pair in self.readings.items()
@@ -85,7 +106,12 @@ class Agreement:
         ]
 
     def summary(self) -> str:
-        """The main figures as a few lines of text."""
+        """The main figures as a few lines of text.
+
+        Returns
+        -------
+        str
+        """
         outlines = figures(self.outlines, headline(self.template, [self.outlines]))
         lines = [f"{self.second} against {self.first} on {len(self.cases)} cases: {outlines}", *self.notes]
         line = "{measurement}: ICC {icc:.3f} ({icc_low:.3f} to {icc_high:.3f}), bias {bias:+.4g}"
@@ -143,7 +169,7 @@ def agreement(
     )
     columns = {name: np.array([own.get(name, np.nan) for own in values]) for name in {k: 0 for v in values for k in v}}
     readings = {name: (both[: len(cases)], both[len(cases) :]) for name, both in columns.items()}
-    notes = [*read.notes, *_caveats(cases, first, second)]
+    notes = [*read.notes, *_caveats(project, cases, first, second)]
     result = Agreement(template, first, second, cases, Series(second, "observer", read.second), readings, notes)
     if output is not None:
         write_agreement(result, output, overwrite=overwrite, progress=portion(progress, 0.5, 1))
@@ -178,13 +204,13 @@ def _second_reader(project: Project, first: str, second: str | None) -> str:
     return second or others[0]
 
 
-def _caveats(cases: Sequence[Case], *readers: str) -> list[str]:
+def _caveats(project: Project, cases: Sequence[Case], *readers: str) -> list[str]:
     """What makes the readers or the cases less independent than the statistics take them to be."""
     notes = [
         f"{count} of {name}'s outlines are a model's proposals, accepted unchanged."
         for name in readers
         if (count := sum(case.annotations[name].origin == "proposal" for case in cases))
     ]
-    if (n_subjects := len({case.subject or case.image for case in cases})) < len(cases):
-        notes.append(f"The cases are of {n_subjects} subjects or images, but the intervals take each as independent.")
+    if (n_subjects := len(set(subjects_of(cases, project)))) < len(cases):
+        notes.append(f"The cases are of {n_subjects} subjects, but the intervals take each as independent.")
     return notes

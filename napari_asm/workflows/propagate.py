@@ -36,7 +36,8 @@ def propagate(
 ) -> Proposals:
     """Carry outlines through their stacks or time series: each plane's search starts from its neighbour's outline.
 
-    Carrying stops at a plane that a person has worked on. Slices beyond the object's ends are proposed as absent.
+    Carrying stops at a plane that a person has worked on. From the first slice on which it finds the object
+    doubtful, the slices are proposed as absent, unless an accepted one lies further on.
 
     Parameters
     ----------

@@ -10,12 +10,8 @@ import numpy as np
 from PIL import Image, ImageColor
 
 from napari_asm.core.arrays import Array, PixelSize, present
-from napari_asm.core.errors import InputError
 from napari_asm.core.shapes.meshes import section
-from napari_asm.core.shapes.part import Part
 from napari_asm.core.shapes.template import Template
-from napari_asm.io.project.case import Case
-from napari_asm.io.project.store import Project
 
 SIDE = 160
 PART_COLOURS = ("#00a6ff", "#22c55e", "#b06bff", "#ff4d4d", "#00c2b2", "#d9a400")
@@ -81,16 +77,6 @@ def thumbnail(
     corner = centre - step * (side - 1) / 2
     points[..., -2:] = (points[..., -2:] - corner) / step
     return Thumbnail(template, _crop(image, corner, step, side), points)
-
-
-def case_thumbnail(project: Project, case: Case, side: int = SIDE) -> Array:
-    """The case's image with its outline, as (side, side, 3) 8-bit RGB. An unfinished outline is not drawn."""
-    template = project.template or Template((Part("none", "points", 1),), 3 if case.volume else 2)
-    try:
-        shapes = [case.annotation.shape(template)] if case.annotation else []
-    except InputError:
-        shapes = []
-    return thumbnail(project.load_plane(case), template, shapes, case.pixel_size, side).drawn()
 
 
 def jpeg(pixels: Array | Image.Image) -> bytes:

@@ -17,7 +17,7 @@ from napari_asm.core.imaging.prepared_image import as_pixel_size
 from napari_asm.core.methods import DEFAULT_METHOD, train_model
 from napari_asm.core.progress import Progress, silent
 from napari_asm.core.search.model import Model
-from napari_asm.core.search.training_set import Example, TrainingSet, Unlabelled
+from napari_asm.core.search.training_set import Example, TrainingSet, Unlabelled, evenly
 from napari_asm.core.shapes.annotation import Annotation
 from napari_asm.core.shapes.part import Part
 from napari_asm.core.shapes.template import Template
@@ -197,7 +197,7 @@ def array_training_set(
     ]
     pool = [
         Unlabelled(f"unlabelled image {n}", partial(np.asarray, unlabelled[n]), pool_sizes[n])
-        for n in _spread(range(len(unlabelled)), MOST_UNLABELLED)
+        for n in evenly(range(len(unlabelled)), MOST_UNLABELLED)
     ]
     if template is None:
         count = len(examples[0].shape)
@@ -240,11 +240,6 @@ def _sizes(given: PixelSizes, n_images: int, ndim: int) -> list[PixelSize | None
 def _sample(project: Project, cases: Sequence[Case], most: int) -> list[Unlabelled]:
     """At most that many of the cases, evenly over the project."""
     stacks = dict.fromkeys(case.image.fingerprint for case in cases if case.plane or case.volume)
-    left_out = set(stacks) - set(_spread(list(stacks), MOST_STACKS))
-    chosen = _spread([case for case in cases if case.image.fingerprint not in left_out], most)
+    left_out = set(stacks) - set(evenly(list(stacks), MOST_STACKS))
+    chosen = evenly([case for case in cases if case.image.fingerprint not in left_out], most)
     return [Unlabelled(case.id, partial(project.load_plane, case), case.pixel_size, case.direction) for case in chosen]
-
-
-def _spread(items: Sequence[Any], most: int) -> list[Any]:
-    count = min(len(items), most)
-    return [items[(2 * number + 1) * len(items) // (2 * count)] for number in range(count)]

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from napari_asm.core.arrays import Array, PixelSize, present
 from napari_asm.core.scoring.overlap import part_overlap
 from napari_asm.core.shapes.contours import arc_lengths, path_of
+from napari_asm.core.shapes.measurements import unit_name
 from napari_asm.core.shapes.part import Part
 from napari_asm.core.shapes.template import Template
 
@@ -32,9 +33,11 @@ def score_outline(
         in_pixels = _part_distances(part, own, true)
         parts[part.name] = ratios(part_overlap(part, own, true)) | _named(in_pixels, "px")
         if pixel_size and len(set(pixel_size)) == 1:
-            parts[part.name] |= _named(in_pixels * pixel_size[0], unit or "units")
+            parts[part.name] |= _named(in_pixels * pixel_size[0], unit_name(pixel_size, unit))
         elif pixel_size:
-            parts[part.name] |= _named(_part_distances(part, own * pixel_size, true * pixel_size), unit or "units")
+            parts[part.name] |= _named(
+                _part_distances(part, own * pixel_size, true * pixel_size), unit_name(pixel_size, unit)
+            )
     return with_whole(parts, [present(shape[span] + truth[span]).sum() for span in template.slices])
 
 

@@ -39,11 +39,15 @@ class Evaluation:
     template : Template
         What was outlined.
     cases : sequence of Case
-        The cases that served as truth; `truths` has their shapes.
+        The cases that served as truth.
+    truths : sequence of ndarray, shape (n_landmarks, ndim)
+        Their shapes.
     groups : ndarray of int, shape (n_cases,)
         Equal for cases that were kept in one fold.
     scheme : str
-        How the cases were split, in words; `notes` says which were used.
+        How the cases were split, in words.
+    notes : sequence of str
+        Which cases were used, and which left out.
     variants : sequence of Variant
         The methods and settings that were compared.
     series : sequence of Series
@@ -96,19 +100,53 @@ class Evaluation:
         return self.variants[self.methods.index(self.best_series)]
 
     def worst_first(self, series: Series) -> list[CaseScore]:
-        """The outcomes of `series` by their `measure`, beginning with any that have none."""
+        """The outcomes of `series` by their `measure`, beginning with any that have none.
+
+        Parameters
+        ----------
+        series : Series
+            One of `series`.
+
+        Returns
+        -------
+        list of CaseScore
+        """
         order = np.argsort(-np.nan_to_num(self._losses(series), nan=np.inf), kind="stable")
         return [series.outcomes[number] for number in order]
 
     def paired(self, first: Series, second: Series, measure: str) -> tuple[Array, Array]:
-        """The `measure` of the series `first` and `second` for every case, NaN where one has no outline."""
+        """The `measure` of the series `first` and `second` for every case, NaN where one has no outline.
+
+        Parameters
+        ----------
+        first, second : Series
+            Two of `series`.
+        measure : str
+            One of `measures`.
+
+        Returns
+        -------
+        tuple of two ndarrays, shape (n_cases,)
+        """
         values = np.full((2, len(self.cases)), np.nan)
         for row, series in zip(values, (first, second), strict=True):
             row[[outcome.index for outcome in series.outcomes]] = series.values(measure)
         return values[0], values[1]
 
     def test(self, first: Series, second: Series, measure: str) -> PairedTest:
-        """The paired t-test of `measure` between the series `first` and `second`."""
+        """The paired t-test of `measure` between the series `first` and `second`.
+
+        Parameters
+        ----------
+        first, second : Series
+            Two of `series`.
+        measure : str
+            One of `measures`.
+
+        Returns
+        -------
+        PairedTest
+        """
         return paired_t_test(*self.paired(first, second, measure), self.groups)
 
     @property
@@ -118,15 +156,30 @@ class Evaluation:
         return [*combinations(self.methods, 2), *observers]
 
     def case_rows(self) -> list[Row]:
-        """One row for each method and held-out case, all parts together, the worst first."""
+        """One row for each method and held-out case, all parts together, the worst first.
+
+        Returns
+        -------
+        list of dict
+        """
         return [self._row(series, outcome, WHOLE) for series in self.methods for outcome in self.worst_first(series)]
 
     def score_rows(self) -> list[Row]:
-        """One row for each series, case and part."""
+        """One row for each series, case and part.
+
+        Returns
+        -------
+        list of dict
+        """
         return [self._row(s, outcome, part) for s in self.series for outcome in s.outcomes for part in self.parts]
 
     def summary_rows(self) -> list[Row]:
-        """One row for each series, part and measure."""
+        """One row for each series, part and measure.
+
+        Returns
+        -------
+        list of dict
+        """
         return [
             {"method": series.label, "kind": series.kind, "part": part, "measure": measure, **statistics}
             for series in self.series
@@ -136,7 +189,12 @@ class Evaluation:
         ]
 
     def comparison_rows(self) -> list[Row]:
-        """One row for each of `pairs` and main measure, with the paired t-test."""
+        """One row for each of `pairs` and main measure, with the paired t-test.
+
+        Returns
+        -------
+        list of dict
+        """
         return [
             {"first": first.label, "second": second.label, "measure": measure, **asdict(test)}
             for first, second in self.pairs
@@ -145,7 +203,12 @@ class Evaluation:
         ]
 
     def object_rows(self) -> list[Row]:
-        """One row for each method and image, with the objects found, missed and false, if all were looked for."""
+        """One row for each method and image, with the objects found, missed and false, if all were looked for.
+
+        Returns
+        -------
+        list of dict
+        """
         return [
             {"case": self.cases[n.index].id, "method": s.label, "found": n.found, "missed": n.missed, "false": n.false}
             for s in self.methods
@@ -153,7 +216,12 @@ class Evaluation:
         ]
 
     def curve_rows(self) -> list[Row]:
-        """One row for each number of training cases."""
+        """One row for each number of training cases.
+
+        Returns
+        -------
+        list of dict
+        """
         return [
             {"method": self.best.label, "n_train": point.n_train, "measure": self.measure, **statistics}
             for point in self.curve
@@ -171,7 +239,12 @@ class Evaluation:
         return measures_of(self.series)
 
     def advice(self) -> str:
-        """The learning curve's answer to "should I outline more?"."""
+        """The learning curve's answer to "should I outline more?".
+
+        Returns
+        -------
+        str
+        """
         if len(self.curve) < 2:
             return "There are too few cases for a learning curve: outline more." if self.curve else ""
         fewer, more = self.curve[-2:]
@@ -184,7 +257,12 @@ class Evaluation:
         )
 
     def summary(self) -> str:
-        """The main figures as a few lines of text."""
+        """The main figures as a few lines of text.
+
+        Returns
+        -------
+        str
+        """
         lines = [f"{self.scheme}.", *self.notes]
         for series in self.series:
             lines.append(f"{series.label}: {figures(series, self.headline)}")

@@ -18,6 +18,7 @@ from napari_asm.io.files import PathLike
 from napari_asm.io.project.case import MAIN_OBSERVER, Case
 from napari_asm.io.project.store import INDEX, Project, as_project
 from napari_asm.workflows.evaluate.folds import TrialRunner
+from napari_asm.workflows.evaluate.readers import compare_readers, not_compared
 from napari_asm.workflows.evaluate.report import check_report_folder, write_report
 from napari_asm.workflows.evaluate.results import Evaluation
 from napari_asm.workflows.evaluate.scores import Series
@@ -25,7 +26,6 @@ from napari_asm.workflows.evaluate.study import Study
 from napari_asm.workflows.evaluate.subjects import subject_groups
 from napari_asm.workflows.evaluate.variants import Variant, expand_variants
 from napari_asm.workflows.propose import Objects, wants_all
-from napari_asm.workflows.readers import compare_readers, not_compared
 from napari_asm.workflows.train import by_plane, check_model_output, finished_shape, project_training_set, train_project
 
 ORIGINS = {

@@ -13,7 +13,7 @@ from napari_asm.core.shapes.template import Template
 from napari_asm.core.shapes.voxels import Voxels
 from napari_asm.io.project.case import CaseInfo
 
-Reading = tuple[Array, Mapping[str, Voxels] | None]
+ShapeWithVoxels = tuple[Array, Mapping[str, Voxels] | None]
 """A shape, and the masks that are kept of its surfaces."""
 _WORDS = {
     "hausdorff": "Hausdorff",
@@ -82,7 +82,7 @@ class CurvePoint:
 
 
 def score_case(
-    template: Template, case: CaseInfo, size: tuple[int, ...], found: Reading, truth: Reading
+    template: Template, case: CaseInfo, size: tuple[int, ...], found: ShapeWithVoxels, truth: ShapeWithVoxels
 ) -> dict[str, Scores]:
     """The measures by part of one outline against another, on a plane or on a volume of `size`."""
     if template.ndim == 2:

@@ -68,7 +68,12 @@ class Batch:
     notes: tuple[str, ...] = ()
 
     def summary(self) -> str:
-        """The counts and the table's path, as one line."""
+        """The counts and the table's path, as one line.
+
+        Returns
+        -------
+        str
+        """
         absent = f"{self.n_absent} absent, " if self.n_absent else ""
         kept = f" ({self.n_resumed} kept from an earlier run)" if self.n_resumed else ""
         return (

@@ -9,9 +9,8 @@ from napari_asm.core.shapes.template import Template
 from napari_asm.io.project.case import Case
 from napari_asm.io.project.store import Project
 from napari_asm.workflows.evaluate.scores import CaseScore, score_case
+from napari_asm.workflows.measure.notes import note_on
 from napari_asm.workflows.train import finished_shape, voxels_of
-
-MOST_NAMED = 10
 
 
 @dataclass(eq=False)
@@ -54,8 +53,7 @@ def compare_readers(
 
 def not_compared(names: Sequence[str], cause: str) -> str:
     """The sentence that says which cases are left out, and why."""
-    more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
-    return f"Not compared, as {cause}: {', '.join(names[:MOST_NAMED])}{more}."
+    return note_on(names, f"Not compared, as {cause}")
 
 
 def _cause(case: Case, statuses: Mapping[str, str], finished: Sequence[bool]) -> str | None:
