@@ -9,11 +9,13 @@ from typing import Any
 
 import cv2
 import numpy as np
+from scipy.stats import spearmanr
 
 import napari_asm as asm
 from benchmarks.datasets import SETS, Split, load, score, trained
 from benchmarks.pinning import drag_vertex, worst_place
 from napari_asm.core.arrays import Array
+from napari_asm.core.scoring.metrics import boundary_errors
 from napari_asm.core.stats.alignment import rms_radius
 from tests.support.image_changes import CHANGES, Changed, any_angle, red_on_green
 
@@ -157,9 +159,21 @@ def confidence(trials: Sequence[Trial]) -> None:
         errors = [np.hypot(*(f.landmarks - s).T).mean() for f, s in zip(trial.fits, trial.test.shapes, strict=True)]
         expected = np.median([fit.errors.mean() for fit in trial.fits])
         counts = (junk, flagged(trial.fits, bad), flagged(misled, failed), flagged(trial.fits, good))
-        rows.append([trial.name, trial.source, *counts, f"{expected:.1f} / {np.median(errors):.1f}"])
+        pairs = zip(trial.fits, trial.test.shapes, strict=True)
+        ranks = [spearmanr(f.errors, boundary_errors(f.template, f.landmarks, s))[0] for f, s in pairs]
+        rows.append(
+            [trial.name, trial.source, *counts, f"{expected:.1f} / {np.median(errors):.1f}, {np.mean(ranks):.2f}"]
+        )
     rows.append(["all", "", *np.sum([row[2:6] for row in rows], axis=0), ""])
-    header = ["Set", "Trained on", "Something else", "Failed", "Made to fail", "Good", "Expected / true error, px"]
+    header = [
+        "Set",
+        "Trained on",
+        "Something else",
+        "Failed",
+        "Made to fail",
+        "Good",
+        "Expected / true error, px; ranks",
+    ]
     print("\nMarked `review`:")
     table(header, [[*row[:2], *(f"{a} of {b}" for a, b in row[2:6]), row[6]] for row in rows])
 

@@ -226,15 +226,6 @@ def as_plane(image: ArrayLike) -> Array:
     return np.ascontiguousarray(array)
 
 
-def to_grey(image: ArrayLike) -> Array:
-    """One plane as a finite 2-D array for display, its channels mixed by `plain_mix`."""
-    array = as_plane(image)
-    if array.ndim == 2:
-        return array
-    mix = np.array([plain_mix(array.shape[2])])
-    return cv2.transform(array, mix / mix.sum())
-
-
 def squaring(pixel_size: PixelSize | None) -> Array:
     """The matrix from square pixels, as fine as the finer axis, to pixels of this size."""
     rows, cols = pixel_size or (1.0, 1.0)

@@ -1,4 +1,4 @@
-"""A trained model, and the one loop that runs its stages."""
+"""A trained model, and the ways to ask it for a fit."""
 
 from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field, replace

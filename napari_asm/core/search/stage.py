@@ -55,7 +55,8 @@ class State:
     `source` stays the whole prepared image. `start` is what the user gave, already applied to `shape`. `pins` are
     in the input's pixels. If `refitting`, `shape` is a finished fit that only needs to follow its pins.
     `targets` (n, 2), `lines` (n, 2 ends, 2) and `blur` (a sigma) describe the last move, for display. `box` is the
-    two corners of a start box, in the input's pixels. `doubts` is how unsure the border search was of each landmark.
+    two corners of a start box, in the input's pixels. `border_uncertainty` is how unsure the border search was of each
+    landmark.
     """
 
     template: Template
@@ -77,7 +78,7 @@ class State:
     sweeps: dict[Hashable, Any] = field(default_factory=dict, repr=False)
     """What the locator has searched, so that no drag pays for it again. The states of one fit share it."""
     box: Array | None = None
-    doubts: Array | None = None
+    border_uncertainty: Array | None = None
     presence: float = 1.0
     """From 0 to 1: whether the object is there at all, however well it was outlined."""
 

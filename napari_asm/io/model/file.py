@@ -106,7 +106,7 @@ def read_model(file: io.BufferedIOBase, name: str) -> Model:
             header = _read_header(archive)
             for version in range(header["version"], VERSION):
                 MIGRATIONS[version](header)
-            if header["layout"] != feature_layout():
+            if not header["layout"].items() <= feature_layout().items():
                 raise InputError("it describes images in another way than this napari-asm does; train it again")
             model = _decode(header["model"], archive, set(), 0)
         _check_agreement(model)

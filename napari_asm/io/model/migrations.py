@@ -20,6 +20,11 @@ _FORMAT_1_LAYOUT = {
     "texture octaves": 3,
     "texture pools": 4,
     "inside beyond": -0.3,
+    "trait fine spacing": 0.02,
+    "trait coarse spacing": 0.07,
+    "trait directions unit": 32,
+    "trait evenness unit": 56,
+    "trait shape unit": 0.87,
 }
 _FORMAT_1_FIELDS: dict[str, Header] = {
     "model": {"reorients": False, "channels": []},

@@ -28,9 +28,8 @@ def train_adapted(
 ) -> Model:
     """The final model. `assemble` makes one of a shape model and stages, and `on_model` is given the first."""
     mix = learn_mix(data)
-    examples, unlabelled, absent = (
-        [_mixed(item, mix) for item in kind] for kind in (data.examples, data.unlabelled, data.absent)
-    )
+    examples = [_mixed(example, mix) for example in data.examples]
+    unlabelled, absent = ([_mixed(image, mix) for image in images] for images in (data.unlabelled, data.absent))
     data = replace(data, examples=examples, unlabelled=unlabelled, absent=absent)
 
     def train(data: TrainingSet, progress: Progress, effort: float) -> Model:

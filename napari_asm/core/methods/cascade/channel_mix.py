@@ -16,15 +16,16 @@ VIEW_RADIUS, STEP, LENGTH = 48.0, 2.0, 11
 """The object's radius in pixels of its view, and the spacing and number of a profile's samples there."""
 SHRINKAGE = 0.03
 """The share of each channel's variance that is added to the noise, so that faint differences are not blown up."""
-WORTH = 1.15
-"""The gain in signal to noise below which the plain mixture is kept."""
+WORTH = 2.5
+"""The gain in signal to noise below which the plain mixture is kept, which also shows the object's surroundings."""
 NO_EDGE = 0.15
 """Under this ratio the object has no edge in any mixture, and the channel with the clearest texture is taken."""
 
 
 def learn_mix(data: TrainingSet) -> Mix:
     """A weight for each channel of the examples, with which the edges of every part stand out."""
-    shapes, by_count = to_complex(data.shapes), {}
+    shapes = to_complex(data.shapes)
+    by_count: dict[int, list[Array]] = {}
     for number in evenly(range(len(data)), N_SAMPLED):
         image = data.examples[number].prepared()
         if not by_count and image.n_channels == 1:

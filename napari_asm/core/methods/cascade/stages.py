@@ -103,11 +103,17 @@ class Border:
         shape = home
         for _ in range(1 if state.pins else self.iterations):
             before = shape
-            shape, targets, steps, doubts = self.detector.refine(
+            shape, targets, steps, uncertainty = self.detector.refine(
                 state.template, scene, self.prior, shape, home, BORDER_SLACK
             )
             lines = from_complex(before[:, None] + steps[:, None] * np.array([-REACH, REACH]))
-            yield replace(state, shape=from_complex(shape), targets=from_complex(targets), lines=lines, doubts=doubts)
+            yield replace(
+                state,
+                shape=from_complex(shape),
+                targets=from_complex(targets),
+                lines=lines,
+                border_uncertainty=uncertainty,
+            )
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,9 +151,9 @@ class Contest:
         for level in self.levels:
             for _ in range(2):
                 shapes = level.improve(scene, self.prior, shapes)
-        landmarks = evenly(np.flatnonzero(state.template.on_contour), 120)
+        landmarks = np.array(evenly(np.flatnonzero(state.template.on_contour).tolist(), 120))
         support = [
-            self.border.support(scene, np.array(landmarks), z, self.border.steps(state.template, self.prior, z)).mean()
+            self.border.support(scene, landmarks, z, self.border.steps(state.template, self.prior, z)).mean()
             for z in shapes
         ]
         pull = self.levels[-1].pull(scene, self.prior, shapes)[0].mean(axis=1)

@@ -105,10 +105,14 @@ class Confidence:
         pull, n_runs = float(pulls.mean()), max(N_STRETCHES, len(template.parts))
         excess = group_distances(traits(scene, prior, self.verifier.patches, shape) - self.usual) / self.tolerances - 1
         strain = np.log((prior.strain(shape) + 1) / max(len(prior.modes) - N_POSE_MODES + 1, 1))
-        support, doubts, border = np.ones(len(shape)), np.ones(len(shape)), np.ones(1)
+        support, uncertainty, border = np.ones(len(shape)), np.ones(len(shape)), np.ones(1)
         if self.border:
             support[on] = self.border.support(scene, on, shape, self.border.steps(template, prior, shape))
-            doubts = self.border.doubts(template, scene, prior, shape) if state.doubts is None else state.doubts
+            uncertainty = (
+                self.border.uncertainty(template, scene, prior, shape)
+                if state.border_uncertainty is None
+                else state.border_uncertainty
+            )
             border = support[on] / self.usual_support
         # The limits keep one excellent sign from making up for a bad one.
         signs = [1, min(patches @ self.verifier.weights + self.verifier.bias, 1.4), min(pull, 0.7), *excess.clip(0, 2)]
@@ -120,7 +124,7 @@ class Confidence:
                 np.array(lengths) / prior.radius + [[0], [0.002], [0.002]],
                 1.2 - pulls.clip(0, 1),
                 1.1 - support,
-                doubts + 0.3,
+                uncertainty + 0.3,
             ]
         )
         local = np.log(_smoothed_along(template, local).clip(1e-9))

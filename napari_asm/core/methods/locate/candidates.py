@@ -63,7 +63,7 @@ class Found:
     def agrees_with(self, other: "Found") -> bool:
         """Whether the later stages would take both to the same outline."""
         distance = np.linalg.norm(self.landmarks - other.landmarks, axis=1).mean()
-        return bool(distance <= 1.5 * AGREEMENT * max(rms_radius(self.landmarks), 4 * self.view.pixel_width))
+        return bool(distance <= 1.5 * AGREEMENT * max(float(rms_radius(self.landmarks)), 4 * self.view.pixel_width))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """A linear window over cells of gradient directions, slid over an image at several sizes and angles.
 
-This is a HOG detector with one round of hard-negative mining, fitted by ridge regression.
+This is a HOG detector (Dalal and Triggs 2005) with one round of hard-negative mining, fitted by ridge regression.
 """
 
 import math

@@ -104,7 +104,8 @@ class Locator:
         ]
         if self.habits and not 1 / 1.3 < middles[0] / self.habits.radii[1] < 1.3:
             middles += [sweep.middle for sweep in sweeps if sweep.kind == "pixels"][:1]
-        spread, found = math.sqrt(self.sizes[2] / self.sizes[0]), []
+        spread = math.sqrt(self.sizes[2] / self.sizes[0])
+        found: list[Found] = []
         for middle in np.clip(middles, min(sweep.low for sweep in sweeps), None).tolist():
             sweep = Sweep(middle / spread, middle, middle * spread, angles, "every")
             count = int(np.clip(3 * math.prod(state.source.shape) / middle**2, 4 * self.n_candidates, MAX_PLACES))
@@ -165,7 +166,7 @@ class Locator:
         return found if nearer and found.score > score + LEAD else Found(float(score), state.image, [shape])
 
     def _sweeps(self, source: PreparedImage) -> list[Sweep]:
-        radii = self.habits and tuple(np.multiply(self.habits.radii, (1 / 1.3, 1, 1.3)).tolist())
+        radii = tuple(np.multiply(self.habits.radii, (1 / 1.3, 1, 1.3)).tolist()) if self.habits else None
         return plan_sweeps(source.shape, self.sizes, radii, self.turn, self.radius, 0 if self.inside else 2)
 
     def _best(self, state: State, sweep: Sweep, click: Click | None, count: int) -> list[Found]:

@@ -52,9 +52,9 @@ def irregularity(prior: ShapePrior) -> float:
 
 
 def bend_to_pins(
-    template: Template, prior: ShapePrior, shape: Array, holds: PinContacts, doubts: Array | float = 1.0
+    template: Template, prior: ShapePrior, shape: Array, holds: PinContacts, uncertainty: Array | float = 1.0
 ) -> Array:
-    """The likeliest complex shape that nearly meets the pins. `doubts` is how unsure the image is of each landmark."""
+    """The likeliest complex shape that nearly meets the pins. `uncertainty` is the image's, for each landmark."""
     demands, on, factor = pin_constraints(template, shape, holds), template.on_contour, prior.pose(shape)[0][0]
     radius, across = abs(factor) * prior.radius, inward(template, shape)
     across[across == 0] = 1
@@ -63,7 +63,7 @@ def bend_to_pins(
     # What the prior allows, less what is ruled out by the rest of the fit being about right.
     height = min(BUMP * longest, ROUGH * irregularity(prior) * abs(factor))
     trust = TRUST + TIGHT * (1 - height / (BUMP * longest))
-    noise = longest * np.where(on, trust * doubts * np.sqrt(on.sum() / 40), LOOSE)
+    noise = longest * np.where(on, trust * uncertainty * np.sqrt(on.sum() / 40), LOOSE)
     basis = prior.modes * prior.deviations[:, None] * factor
     design = np.concatenate([basis.real / noise, basis.imag / noise], axis=1)
     fields = np.linalg.solve(design @ design.T + np.eye(len(design)), demands.seen(basis)).T @ basis

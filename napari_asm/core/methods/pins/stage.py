@@ -33,8 +33,8 @@ class FollowPins:
         if not state.pins:
             return
         template, before = state.template, to_complex(state.shape)
-        holds, doubts = pin_contacts(state, before), self._doubts(state, before)
-        shape = bend_to_pins(template, self.prior, before, holds, doubts / np.median(doubts))
+        holds, uncertainty = pin_contacts(state, before), self._uncertainty(state, before)
+        shape = bend_to_pins(template, self.prior, before, holds, uncertainty / np.median(uncertainty))
         if self.border:
             scene = scene_of(state.image, self.inside)
             moved = np.abs(((shape - before) * inward(template, before).conj()).real)
@@ -45,11 +45,11 @@ class FollowPins:
             shape = shape + steps * moves
         yield replace(state, shape=from_complex(holds.meet(template, shape, before, to_complex(self.prior.mean))))
 
-    def _doubts(self, state: State, shape: Array) -> Array:
+    def _uncertainty(self, state: State, shape: Array) -> Array:
         """How unsure the border detector is of each landmark."""
         if self.border is None:
             return np.ones(len(shape))
-        if state.doubts is not None:
-            return state.doubts
+        if state.border_uncertainty is not None:
+            return state.border_uncertainty
         scene = scene_of(state.image, self.inside)
-        return self.border.doubts(state.template, scene, self.prior, shape)
+        return self.border.uncertainty(state.template, scene, self.prior, shape)

@@ -31,7 +31,7 @@ def tangents_of(midline: Array) -> Array:
 def find_tips(contour: ComplexShape) -> tuple[int, int]:
     """The landmarks at the two ends: where the contour folds back on itself most, about half way round apart."""
     dense, at = evenly_spaced(contour, DENSE, closed=True), np.arange(DENSE)
-    opening = sum(np.abs(np.roll(dense, n) - np.roll(dense, -n)) / n for n in (3, 6, 10))
+    opening = np.sum([np.abs(np.roll(dense, n) - np.roll(dense, -n)) / n for n in (3, 6, 10)], axis=0)
     apart = np.abs(at[:, None] - at)
     totals = np.where(np.abs(apart - DENSE / 2) < 0.12 * DENSE, opening[:, None] + opening, np.inf)
     first, second = sorted(int(np.abs(contour - dense[n]).argmin()) for n in divmod(totals.argmin(), DENSE))
@@ -49,7 +49,7 @@ def midline_of(contour: ComplexShape, tips: tuple[int, int]) -> tuple[Array, Arr
     middles = (one + other[gaps.argmin(axis=1)] + other + one[gaps.argmin(axis=0)]) / 4
     middles[[0, -1]] = one[[0, -1]]
     midline = evenly_spaced(middles, N_JOINTS)
-    return midline, sum(np.abs(midline[:, None] - side).min(axis=1) for side in (one, other)) / 2
+    return midline, np.mean([np.abs(midline[:, None] - side).min(axis=1) for side in (one, other)], axis=0)
 
 
 @dataclass(frozen=True, eq=False)

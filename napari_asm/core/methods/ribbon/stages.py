@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -79,9 +80,7 @@ class TraceRibbons:
 
     def every(self, state: State) -> Iterator[State]:
         source = state.source
-        options = (
-            source.cached((self, width), lambda w=width: self._traced(source, w)) for width in self._widths(source)
-        )
+        options = (source.cached((self, width), partial(self._traced, source, width)) for width in self._widths(source))
         _, view, outlines = max(options, key=lambda option: option[0])
         return (replace(state, image=view, shape=from_complex(outline)) for outline in outlines)
 

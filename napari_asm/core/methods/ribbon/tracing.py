@@ -101,4 +101,5 @@ def _seeds(mask: Array, middles: Array) -> tuple[Array, Array]:
     volume = np.full((*mask.shape, N_DIRECTIONS // 2), -1e9, np.float32)
     volume[mask] = own = middles[:, : N_DIRECTIONS // 2]
     near = cv2.dilate(volume, None)[mask]
-    return np.nonzero((own >= np.maximum(near, np.maximum(np.roll(near, 1, 1), np.roll(near, -1, 1)))) & (own > -1))
+    cells, ways = np.nonzero((own >= np.max([near, np.roll(near, 1, 1), np.roll(near, -1, 1)], axis=0)) & (own > -1))
+    return cells, ways

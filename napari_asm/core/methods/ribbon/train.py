@@ -1,8 +1,9 @@
 """Training the search for ribbons."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import cv2
 import numpy as np
@@ -100,7 +101,7 @@ def train_ribbons(
     features, middles, tips = (np.concatenate(values) for values in samples)
     labelled = [LabelledView(view.scene, view.outlines[0], np.ones(ribbon.n_landmarks, bool), 0) for view in views]
     rngs = rng.spawn(3)
-    jobs = (
+    jobs: tuple[Callable[[], Any], ...] = (
         lambda: train_network(features, middles, 32, 1200, rngs[0]),
         lambda: train_network(features, tips, 32, 1200, rngs[1]),
         lambda: train_border(

@@ -1,4 +1,7 @@
-"""Border refinement: a learned border detector along the normals, the minimum-cost path, then the shape prior."""
+"""Border refinement: a learned border detector along the normals, the minimum-cost path, then the shape prior.
+
+The detector stands in for the classifiers of van Ginneken et al. 2002, and the path is that of Behiels et al. 1999.
+"""
 
 import math
 from collections.abc import Iterable
@@ -119,7 +122,7 @@ class BorderDetector:
         mean = chances @ offsets
         return mean, np.sqrt(np.maximum(chances @ offsets**2 - mean**2, 0.01))
 
-    def doubts(self, template: Template, scene: Scene, prior: ShapePrior, shape: Array) -> Array:
+    def uncertainty(self, template: Template, scene: Scene, prior: ShapePrior, shape: Array) -> Array:
         """How far from each landmark the border may be, in samples."""
         return np.hypot(*self.targets(template, scene, prior, shape, shape, BORDER_SLACK)[1:])
 
@@ -127,13 +130,13 @@ class BorderDetector:
         self, template: Template, scene: Scene, prior: ShapePrior, shape: Array, home: Array, slack: Array | float
     ) -> tuple[Array, Array, Array, Array]:
         """The likeliest shape near the border's targets; then those targets, their steps, and how unsure each is."""
-        steps, moves, doubts = self.targets(template, scene, prior, shape, home, slack)
+        steps, moves, uncertainty = self.targets(template, scene, prior, shape, home, slack)
         length, on, both = np.abs(steps).max() + 1e-9, steps != 0, np.tile(np.arange(len(shape)), 2)
         across = np.where(on, steps / length, 1)
-        noise = np.concatenate([np.where(on, NOISE * doubts, 1e-3), np.where(on, SLIDE, 1e-3)]) * length
+        noise = np.concatenate([np.where(on, NOISE * uncertainty, 1e-3), np.where(on, SLIDE, 1e-3)]) * length
         observed = np.concatenate([moves * on * length, np.zeros(len(shape))])
         refined = prior.posterior(shape, both, np.concatenate([across, 1j * across]), observed, noise)
-        return np.where(on, refined, shape), shape + moves * steps, steps, np.hypot(moves, doubts)
+        return np.where(on, refined, shape), shape + moves * steps, steps, np.hypot(moves, uncertainty)
 
 
 def train_border(

@@ -1,6 +1,7 @@
 """What the cascade sees of an image: pyramids of its intensity and its inside map, and patches of them.
 
-A patch is a histogram of oriented gradients (HOG) with square-root normalisation, and the intensity of each cell.
+A patch is a histogram of oriented gradients (HOG; Dalal and Triggs 2005) with square-root normalisation, and the
+intensity of each cell.
 """
 
 import math

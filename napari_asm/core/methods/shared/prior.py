@@ -2,7 +2,7 @@
 
 It mixes the examples' own covariance with generic deformations: stretching, parts that move, fixed landmarks that
 drag their neighbours, and smooth bends. The mixture is the one that best predicts each example from the others.
-This is a Gaussian-process shape model, with kernels chosen by leave-one-out likelihood.
+This is a Gaussian process morphable model (Lüthi et al. 2018), with kernels weighed by leave-one-out likelihood.
 """
 
 from dataclasses import dataclass, replace

@@ -1,6 +1,7 @@
 """One regression level: from patches around some landmarks to the move of every landmark.
 
-This is a step of the supervised descent method: ridge regression from disturbed starts back to the truth.
+This is a step of the supervised descent method (Xiong and De la Torre 2013): ridge regression from disturbed starts
+back to the truth.
 """
 
 import math

@@ -122,7 +122,8 @@ def make_training_views(
         image, rng = data.examples[example].prepared(), np.random.default_rng([seed, example])
         others = [transform(image.from_input, s) for s in data.examples[example].siblings]
         shapes = np.array([data.shapes[example], *(_filled(other) for other in others if present(other).any())])
-        near, wide = [], []
+        near: list[LabelledView] = []
+        wide: list[LabelledView] = []
         for copy in range(n_copies if example < layout.n_true else 1):
             twin = copy % 2 == 1 and layout.twin_order is not None
             order = layout.twin_order if twin else slice(None)
