@@ -62,7 +62,7 @@ def crowd_a_corner(spans: Sequence[Array], sizes: Sequence[Sequence[int]]) -> bo
 
 
 def crosses_itself(polygon: Array) -> bool:
-    """Whether a closed polygon has a loop large enough to change its area."""
+    """Whether a closed polygon has a loop large enough to change its area, and wider than a traced line."""
     starts = to_complex(polygon[:: len(polygon) // MOST_VERTICES + 1])
     edges = np.roll(starts, -1) - starts
     sides = ((starts[:, None] - starts) * edges.conj()).imag  # of each vertex (rows), to each edge (columns)
@@ -71,7 +71,9 @@ def crosses_itself(polygon: Array) -> bool:
         before, after = sides[first, second], sides[first + 1, second]
         meeting = starts[first] + edges[first] * before / (before - after)
         loops = starts[first + 1 : second + 1], np.append(starts[second + 1 :], starts[: first + 1])
-        areas = [abs((own[1:] * own[:-1].conj()).imag.sum()) for own in (loop - meeting for loop in loops)]
-        if min(areas) > LOOP_SHARE * max(areas):
+        lobes = [np.concatenate([[0], loop - meeting, [0]]) for loop in loops]
+        areas = np.array([abs((lobe[1:] * lobe[:-1].conj()).imag.sum()) / 2 for lobe in lobes])
+        widths = 2 * areas / [np.abs(np.diff(lobe)).sum() for lobe in lobes]
+        if areas.min() > LOOP_SHARE * areas.max() and widths.min() > SLIVER:
             return True
     return False

@@ -41,7 +41,7 @@ from napari_asm.io.names import case_name, image_stem, unused_name
 from napari_asm.io.project.case import CaseInfo
 from napari_asm.io.project.image_ref import ImageRef
 from napari_asm.workflows.exporting import move_exported
-from napari_asm.workflows.importing.pairing import Pairer, Picture
+from napari_asm.workflows.importing.pairing import InputImage, Pairer
 
 LayerData = tuple[Any, dict[str, Any], str]
 Reader = Callable[[str], list[LayerData]]
@@ -55,7 +55,7 @@ PTS_FLAVOUR = "pts-ibug"
 class _Backdrop:
     """The image that annotations lie on, how its layer is placed, and the way from the world to its pixels."""
 
-    picture: Picture
+    picture: InputImage
     placement: dict[str, Any]
     from_world: Array
 
@@ -137,7 +137,7 @@ def _backdrop() -> _Backdrop | None:
     with suppress(InputError):
         own = read_info(path) if layer.source.path else info
         info = own if (own.shape, own.stack_shape) == (info.shape, info.stack_shape) else info
-    return _Backdrop(Picture(path, layer.name, info), placement(layer), np.linalg.inv(world_matrix(layer)))
+    return _Backdrop(InputImage(path, layer.name, info), placement(layer), np.linalg.inv(world_matrix(layer)))
 
 
 def _annotation_layers(path: Path, chosen: Format, label: str) -> list[LayerData]:
@@ -162,15 +162,15 @@ def _annotation_layers(path: Path, chosen: Format, label: str) -> list[LayerData
     return _drawn(image_stem(path) + label, specimens, backdrop.placement if backdrop else {}, info)
 
 
-def _picture_beside(path: Path, records: Sequence[Record]) -> Picture | None:
+def _picture_beside(path: Path, records: Sequence[Record]) -> InputImage | None:
     beside = (one for one in sorted(path.parent.iterdir()) if one != path and one.name.lower().endswith(IMAGE_SUFFIXES))
-    pairer = Pairer([Picture(one, image_stem(one), ImageInfo((0, 0))) for one in beside if ".seg." not in one.name])
+    pairer = Pairer([InputImage(one, image_stem(one), ImageInfo((0, 0))) for one in beside if ".seg." not in one.name])
     matches = (pairer.pair(path, record, len(records) == 1) for record in records)
     match = next(filter(None, matches), None)
-    return Picture(match.picture.path, match.picture.name, read_info(match.picture.path)) if match else None
+    return InputImage(match.picture.path, match.picture.name, read_info(match.picture.path)) if match else None
 
 
-def _records_for(path: Path, records: Sequence[Record], picture: Picture | None) -> Sequence[Record]:
+def _records_for(path: Path, records: Sequence[Record], picture: InputImage | None) -> Sequence[Record]:
     if len({record.image for record in records}) <= 1:
         return records
     pairer = Pairer([picture] if picture else [])

@@ -15,7 +15,7 @@ from napari_asm.io.images.info import Plane
 from napari_asm.io.project.case import Case, new_cases, next_specimen
 from napari_asm.io.project.image_ref import ImageRef
 from napari_asm.io.project.store import Project
-from napari_asm.workflows.importing.pairing import Picture
+from napari_asm.workflows.importing.pairing import InputImage
 
 
 class CaseAssigner:
@@ -24,7 +24,7 @@ class CaseAssigner:
     `changed` has a remark for each file that the project knows with other pixels.
     """
 
-    def __init__(self, folder: Path, project: Project | None, pictures: Sequence[Picture], volumes: bool) -> None:
+    def __init__(self, folder: Path, project: Project | None, pictures: Sequence[InputImage], volumes: bool) -> None:
         self.new: dict[str, Case] = {}
         self.changed: dict[Path, str] = {}
         self.on: dict[tuple[Path, Plane], list[Case]] = {}
@@ -36,7 +36,7 @@ class CaseAssigner:
         self._refs = dict(zip(paths, map_threads(lambda path: ImageRef.to(path, folder), paths), strict=True))
         self._known = dict(zip(paths, _known_cases(self._cases, list(self._refs.values())), strict=True))
 
-    def sliced(self, picture: Picture, axis: int | None = None) -> Picture:
+    def sliced(self, picture: InputImage, axis: int | None = None) -> InputImage:
         """A volume sliced as its cases are; if it has none, across `axis`, or as the project's other planes lie."""
         if self._volumes or not picture.info.is_volume:
             return picture
@@ -44,7 +44,7 @@ class CaseAssigner:
         info = picture.info.for_planes(self._usual) if axis is None else picture.info.sliced(axis)
         return replace(picture, info=info)
 
-    def lay_out(self, pictures: Sequence[Picture]) -> None:
+    def lay_out(self, pictures: Sequence[InputImage]) -> None:
         """Find or make the cases of the images."""
         earlier = {case.image.relative: case.image_name for case in self._cases}
         for picture in pictures:
@@ -59,11 +59,11 @@ class CaseAssigner:
             for case in cases:
                 self.on.setdefault((picture.path, case.plane), []).append(case)
 
-    def is_new(self, picture: Picture) -> bool:
+    def is_new(self, picture: InputImage) -> bool:
         """Whether the project had no case on the image."""
         return not self._known[picture.path]
 
-    def assign(self, picture: Picture, plane: Plane, specimens: Sequence[Specimen]) -> list[Case]:
+    def assign(self, picture: InputImage, plane: Plane, specimens: Sequence[Specimen]) -> list[Case]:
         """A case for each specimen: the one drawn at its place, else a free one, else a new one."""
         cases = self.on.setdefault((picture.path, plane), [])
         if not cases:  # the plane's case was removed from the project
@@ -86,7 +86,7 @@ class CaseAssigner:
         return case
 
 
-def _usual_plane(pictures: Sequence[Picture]) -> str | None:
+def _usual_plane(pictures: Sequence[InputImage]) -> str | None:
     """The plane in which most of the images were scanned, so that storage order cannot mix axial with sagittal."""
     directions = (picture.info.for_planes().direction for picture in pictures)
     counts = Counter(map(standard_direction, filter(None, directions)))

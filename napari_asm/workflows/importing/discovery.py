@@ -14,7 +14,7 @@ from napari_asm.io.images.discovery import CONTACT_SHEET, backend_of, discover_i
 from napari_asm.io.images.read import read_info
 from napari_asm.io.names import image_names, image_stem, walk
 from napari_asm.io.project.store import INDEX, Project, create_project
-from napari_asm.workflows.importing.pairing import Pairer, Picture
+from napari_asm.workflows.importing.pairing import InputImage, Pairer
 from napari_asm.workflows.importing.summary import Entry
 
 SUMMARY_TABLE = "import-summary.csv"
@@ -34,7 +34,7 @@ class Source:
 
 def open_pictures(
     paths: PathLike | Sequence[PathLike], volumes: bool, entries: list[Entry], progress: Progress
-) -> list[Picture]:
+) -> list[InputImage]:
     """The images whose headers can be read. The others, and what is not read of any, are entered as skipped."""
     found, pictures = discover_images(paths), []
     entries += (Entry.skipped(path, cause) for path, cause in found.skipped.items())
@@ -47,7 +47,7 @@ def open_pictures(
         except InputError as error:
             entries.append(Entry.skipped(path, error))
         else:
-            pictures.append(Picture(path, "", info))
+            pictures.append(InputImage(path, "", info))
             entries += (Entry.skipped(path, note) for note in info.notes)
     return _named(pictures)
 
@@ -73,7 +73,7 @@ def find_annotation_files(paths: Sequence[Path], format_name: str | None, entrie
     return list(dict.fromkeys(found))
 
 
-def separate_masks(pictures: Sequence[Picture], files: Sequence[Path]) -> tuple[list[Picture], list[Path]]:
+def separate_masks(pictures: Sequence[InputImage], files: Sequence[Path]) -> tuple[list[InputImage], list[Path]]:
     """A file found as both image and annotation is a mask if it is named after another image and looks like one."""
     annotations = {file.absolute() for file in files}
     shared = [picture for picture in pictures if picture.path.absolute() in annotations]
@@ -103,8 +103,8 @@ def read_sources(
 
 
 def with_embedded_images(
-    folder: Path, project: Project | None, pictures: list[Picture], sources: Sequence[Source]
-) -> tuple[Project | None, list[Picture]]:
+    folder: Path, project: Project | None, pictures: list[InputImage], sources: Sequence[Source]
+) -> tuple[Project | None, list[InputImage]]:
     """The project and images after saving into it each image that exists only inside its annotation file."""
     embedding = [(source.path, record) for source in sources for record in source.records if record.embedded]
     pairer, added = Pairer(pictures if embedding else []), []
@@ -112,10 +112,10 @@ def with_embedded_images(
         if record.embedded and not pairer.candidates(path)[0] and not pairer.named(record.image, path):
             pixels, project = record.embedded(), create_project(folder) if project is None else project
             stored = Path(project.store_image(pixels, image_stem(path), rgb=pixels.ndim == 3).absolute)
-            added.append(Picture(stored, image_stem(path), read_info(stored)))
+            added.append(InputImage(stored, image_stem(path), read_info(stored)))
     return project, pictures + added
 
 
-def _named(pictures: Sequence[Picture]) -> list[Picture]:
+def _named(pictures: Sequence[InputImage]) -> list[InputImage]:
     names = image_names([picture.path for picture in pictures])
-    return [Picture(picture.path, name, picture.info) for picture, name in zip(pictures, names, strict=True)]
+    return [InputImage(picture.path, name, picture.info) for picture, name in zip(pictures, names, strict=True)]

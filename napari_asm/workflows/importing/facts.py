@@ -15,7 +15,7 @@ from napari_asm.io.project.case import Case
 from napari_asm.io.project.store import Project, as_project
 from napari_asm.io.tables.case_table import CaseFacts, CaseTable, read_case_table
 from napari_asm.io.tables.matching import CaseNames
-from napari_asm.workflows.importing.pairing import Picture
+from napari_asm.workflows.importing.pairing import InputImage
 
 GivenSize = float | Sequence[float] | None
 
@@ -98,8 +98,8 @@ def _as_sliced(size: GivenSize, ndim: int, slice_axis: int) -> PixelSize | None:
 
 
 def calibrated(
-    pictures: Sequence[Picture], table: CaseTable | None, size: GivenSize, unit: str | None, volumes: bool
-) -> list[Picture]:
+    pictures: Sequence[InputImage], table: CaseTable | None, size: GivenSize, unit: str | None, volumes: bool
+) -> list[InputImage]:
     """The images with the pixel sizes that the user gave, for reading coordinates that are in a physical unit."""
     names = [CaseNames(one.name, one.name, one.path.resolve().as_posix()) for one in pictures]
     rows: Mapping[str, CaseFacts] = {}

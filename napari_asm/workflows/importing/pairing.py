@@ -21,7 +21,7 @@ _TAG = re.compile(r"[ ._-]+(?=[^\W\d_])")
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class InputImage:
     """An image file or series, and the name that its cases start with."""
 
     path: Path
@@ -41,7 +41,7 @@ class Match:
     That is None if DICOM identifiers decided.
     """
 
-    picture: Picture
+    picture: InputImage
     plane: Plane | None = None
     specimen: int = 0
     tag: str = ""
@@ -55,7 +55,9 @@ class Pairer:
     paths that the user gave, whose own names are no evidence against a pair.
     """
 
-    def __init__(self, pictures: Sequence[Picture], *, any_name: bool = False, roots: Iterable[PathLike] = ()) -> None:
+    def __init__(
+        self, pictures: Sequence[InputImage], *, any_name: bool = False, roots: Iterable[PathLike] = ()
+    ) -> None:
         self._roots = {fold(name) for root in roots for name in Path(root).absolute().parts}
         self._pictures = pictures
         self._folders = set[str]().union(*(picture.folders for picture in pictures))

@@ -12,6 +12,7 @@ from napari_asm.core.arrays import from_complex, to_complex
 from napari_asm.core.imaging.direction import reorientation
 from napari_asm.core.imaging.prepared_image import transform
 from napari_asm.core.ingest.infer_template import TemplateOptions, infer_template
+from napari_asm.core.ingest.placement import crosses_itself
 from napari_asm.core.ingest.raw_annotations import Specimen, Trace
 from napari_asm.core.ingest.trace_labels import trace_labels
 from napari_asm.core.shapes.contours import resample
@@ -191,6 +192,13 @@ def test_polygons_begun_at_other_corners_are_renumbered(seed, turn):
     assert [bool(result.notes) for result in results] == [
         not np.array_equal(*pair) for pair in zip(shapes, drawn, strict=True)
     ]
+
+
+def test_a_traced_line_is_no_self_crossing():
+    rows = np.arange(5, 95)
+    mask = np.zeros((100, 100), bool)
+    mask[rows, (50 + 12 * np.sin(rows / 13)).astype(int)] = True
+    assert not crosses_itself(trace_labels(mask)[0].traces[0].points)
 
 
 def test_a_symmetric_polygon_that_may_start_elsewhere_is_held():
