@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from napari_asm.editing.canvas.outliner import Outliner
 from napari_asm.editing.drafts import template_edits
 from napari_asm.editing.drafts.draft import Draft, clear_fixed, skip_next
+from napari_asm.editing.outliner import Outliner
 from napari_asm.editing.project import actions
 from napari_asm.editing.project.case_states import SETTLED
 from napari_asm.editing.project.session import Session
@@ -56,7 +56,7 @@ def _verdict(status: Status, title: str, tip: str, *keys: str) -> Command:
     """Give the open case a status and go on, or take it away again."""
 
     def toggle(session: Session) -> None:
-        session.calm()
+        session.prepare_for_edit()
         session.mark([session.case.id], None if session.editor.status == status else status)
         if session.editor.status == status:
             session.move_on()

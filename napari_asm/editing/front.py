@@ -7,9 +7,9 @@ from typing import Any
 
 from psygnal import Signal
 
-from napari_asm.editing.canvas.outliner import Outliner
 from napari_asm.editing.commands import COMMANDS, KEYS
 from napari_asm.editing.jobs import Jobs
+from napari_asm.editing.outliner import Outliner
 from napari_asm.editing.view import NullView, View
 
 

@@ -54,6 +54,12 @@ def checking_step(draft: Draft, then: str) -> str:
     return f"{doubt}Drag the outline where it is wrong, {then}{' Right-click removes a pin.' * bool(annotation.pins)}"
 
 
+def after_verdict(status: str, n_left: int) -> str:
+    """What a case's status means, and where to go from it."""
+    said = {"accepted": "Accepted", "absent": "Not in this image", "excluded": "Left out of every result"}[status]
+    return f"{said}. Enter opens the next case to do." if n_left else f"{said}. All cases are done: see Results."
+
+
 def _ask_for(task: Task) -> str:
     part = task.part
     if task.landmark is None:

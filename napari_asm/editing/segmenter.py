@@ -13,11 +13,11 @@ from napari_asm.core.progress import Progress
 from napari_asm.core.search.model import Model
 from napari_asm.core.search.stage import Click, Fit, Start
 from napari_asm.editing import guidance
-from napari_asm.editing.canvas.outliner import Outliner
 from napari_asm.editing.drafts.draft import Draft
 from napari_asm.editing.drafts.editor import Editor, working_status
 from napari_asm.editing.drafts.history import Change, History
 from napari_asm.editing.front import Front
+from napari_asm.editing.outliner import Outliner
 from napari_asm.editing.project.loose_outlines import add_outlines, save_outlines
 from napari_asm.editing.view import OpenImage, View
 from napari_asm.io.model.file import load_model
@@ -76,7 +76,7 @@ class Segmenter(Front, Outliner):
 
     def close(self) -> None:
         """Let go of the image, and leave its outline to the user: as labels if it is a surface, or one of several."""
-        self._leave()
+        self.leave()
         self.render()
         as_labels = self.image is not None and self.has_result and (self.image.is_volume or len(self.drafts) > 1)
         if as_labels:
@@ -104,7 +104,7 @@ class Segmenter(Front, Outliner):
         """Search an image, by default the open one. A model that learnt from images of several objects finds all."""
         if image is not None:
             self.open(image)
-        self.calm()
+        self.prepare_for_edit()
         model, shown = self.require_model(), self.canvas.sight.image
         if not model.several or start is not None or self.has_result:
             self.search(start)
@@ -177,7 +177,7 @@ class Segmenter(Front, Outliner):
         swap(removed, added)
 
     def _set_specimens(self, drafts: dict[str, Draft], key: str) -> None:
-        self._leave()
+        self.leave()
         editor, draft = self.editor, drafts[key]
         draft = draft.under(editor.draft.template) if draft.template == editor.draft.template else draft
         editor.key, editor.draft, editor.status = key, draft, working_status(draft)

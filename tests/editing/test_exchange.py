@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose
 from skimage.draw import ellipse
 
 from napari_asm.core.shapes.contours import signed_area
-from napari_asm.editing.project import import_export, sources
+from napari_asm.editing import import_export
+from napari_asm.editing.project import sources
 from napari_asm.editing.view import OpenImage
 from napari_asm.io.annotations import FORMATS
 from napari_asm.io.project.store import open_project

@@ -3,8 +3,8 @@ import csv
 import numpy as np
 import pytest
 
+from napari_asm.editing import import_export
 from napari_asm.editing.canvas import colours
-from napari_asm.editing.project import import_export
 from napari_asm.io.model.file import load_model
 from napari_asm.io.project.store import open_project
 

@@ -105,7 +105,7 @@ def test_the_controllers_need_no_napari_and_change_nothing_in_the_process(folder
 import sys
 sys.modules.update(napari=None, qtpy=None)
 from pathlib import Path
-import napari_asm.editing.project.import_export, napari_asm.editing.segmenter
+import napari_asm.editing.import_export, napari_asm.editing.segmenter
 from napari_asm.editing.workbench import Workbench
 interval, bench = sys.getswitchinterval(), Workbench()
 bench.open(Path(sys.argv[1]))

@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
+from napari_asm.editing import import_export
 from napari_asm.editing.canvas import colours
-from napari_asm.editing.project import import_export, sources
+from napari_asm.editing.project import sources
 from napari_asm.editing.view import OpenImage
 from napari_asm.io.model.file import save_model
 from napari_asm.io.project.store import open_project

@@ -7,8 +7,8 @@ from numpy.testing import assert_allclose
 from napari_asm.core.shapes.labels import label_image
 from napari_asm.core.shapes.meshes import mesh_of, section
 from napari_asm.core.shapes.voxels import Voxels
+from napari_asm.editing import import_export
 from napari_asm.editing.canvas import colours
-from napari_asm.editing.project import import_export
 from napari_asm.editing.segmenter import Segmenter
 from napari_asm.editing.view import OpenImage, Slice
 from napari_asm.io.project.store import open_project

@@ -38,8 +38,7 @@ class ViewerDesk(Desk):
 
     def __init__(self, front=Workbench, viewer=None):
         self.viewer = viewer or ViewerModel()
-        super().__init__(front(view := NapariView(self.viewer)))
-        view.serve(self.bench)
+        super().__init__(NapariView(self.viewer, front).front)
         self.layers = self.viewer.layers
 
     def drag(self, *path, button=1):

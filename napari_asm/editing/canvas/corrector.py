@@ -34,7 +34,9 @@ class Corrector:
     @property
     def is_ready(self) -> bool:
         draft = self.editor.draft
-        return self._prepared is not None and draft.is_fitted and self._prepared[0].template == draft.template
+        return (
+            self._prepared is not None and draft.is_fitted and self._prepared[0].template.same_landmarks(draft.template)
+        )
 
     @property
     def uncertain(self) -> Array | None:
@@ -64,7 +66,7 @@ class Corrector:
 
         def work(_: Progress) -> Fit:
             fit = model.resume(np.asarray(image.pixels), shape, image.pixel_size, direction=image.direction)
-            rehearse(model, fit)
+            warm_up_refit(model, fit)
             return fit
 
         self.jobs.start("prepare", work, lambda fit: self.use(model, fit))
@@ -104,6 +106,6 @@ def valid_pins(draft: Draft) -> tuple[Pin, ...]:
     )
 
 
-def rehearse(model: Model, fit: Fit) -> None:
+def warm_up_refit(model: Model, fit: Fit) -> None:
     """Refit once on a job's thread, so that the first drag finds everything compiled and computed."""
     model.refit(fit, [Pin(tuple(fit.landmarks[0] + 1))])

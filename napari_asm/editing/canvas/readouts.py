@@ -25,6 +25,7 @@ class Readout(NamedTuple):
     colour: str
     named: bool
     key: str
+    part: str | None
 
 
 def readouts(draft: Draft, image: OpenImage | CaseInfo) -> list[Readout]:
@@ -58,4 +59,4 @@ def _readout(reading: Reading, part_names: list[str]) -> Readout:
     unit = _UNITS.get(reading.unit, reading.unit.translate(_POWERS).replace("um", "µm"))
     text = f"{number_text(reading.value)} {unit}".replace(" °", "°").strip() if math.isfinite(reading.value) else ""
     colour = MEASUREMENT if reading.part is None else part_colour(part_names.index(reading.part))
-    return Readout(name, reading.value, unit, text, colour, named, reading.key)
+    return Readout(name, reading.value, unit, text, colour, named, reading.key, reading.part)

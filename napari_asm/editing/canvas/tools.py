@@ -110,6 +110,21 @@ class Tools:
     def point(self, pointer: Pointer) -> Gesture:
         return Gesture(click=lambda at: self.editor.commit(template_edits.add_loose_point(self.editor.draft, at)))
 
+    def guarded(self, gesture: Gesture) -> Gesture:
+        """The gesture with its mistakes as notices. It does nothing once the outline or the image is another."""
+        draft, image, jobs = self.editor.draft, self.canvas.image, self.corrector.jobs
+
+        def guard(handle: Callable[[Array], object], at: Array) -> None:
+            if self.editor.draft is draft and self.canvas.image is image:
+                with jobs.reporting():
+                    handle(np.asarray(at, float))
+
+        def ending(handle: Callable[[Array], object] | None) -> Callable[[Array], None] | None:
+            return None if handle is None else lambda at: jobs.attempt(partial(guard, handle, at))
+
+        move = None if gesture.move is None else partial(guard, gesture.move)
+        return Gesture(ending(gesture.click), move, ending(gesture.drop))
+
     def _pinning(
         self, pointer: Pointer, pin: int | None, fixed: Landmark | None, vertex: Vertex | None, click: Gesture
     ) -> Gesture:

@@ -3,7 +3,7 @@
 from functools import partial
 
 from napari_asm.core.errors import InputError
-from napari_asm.editing.project.batches import count_of, run_batch
+from napari_asm.editing.project.long_jobs import count_of, run_batch
 from napari_asm.editing.project.session import Session
 from napari_asm.workflows.propagate import propagate
 from napari_asm.workflows.propose import Proposals, propose
@@ -29,7 +29,7 @@ def segment_rest(session: Session) -> None:
 
 def carry_on(session: Session, *, whole_stack: bool) -> None:
     """Search the neighbouring planes from this outline, or all as far as the next that a person has worked on."""
-    session.calm()
+    session.prepare_for_edit()
     model, draft = session.require_model(), session.editor.draft
     if draft.problem:
         raise InputError(f"finish this plane first: {draft.problem}")
@@ -46,7 +46,7 @@ def carry_on(session: Session, *, whole_stack: bool) -> None:
 
 def accept_image(session: Session) -> None:
     """Accept every plane and specimen of the open image, and go on if none is left."""
-    session.calm()
+    session.prepare_for_edit()
     case_ids = [case.id for case in session.project.cases_on(session.case.image)]
     session.mark([key for key in case_ids if session.cases.summary(key).status != "excluded"], "accepted")
     session.jobs.tell(f"Accepted {session.case.image_name}.")

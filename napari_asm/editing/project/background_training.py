@@ -14,6 +14,8 @@ from napari_asm.core.errors import InputError
 from napari_asm.core.methods import DEFAULT_METHOD, VOLUME_METHOD, make_settings
 from napari_asm.core.progress import Progress
 from napari_asm.core.search.model import Model
+from napari_asm.editing.drafts.draft import Draft, is_same_template
+from napari_asm.editing.drafts.surface_edits import Known
 from napari_asm.editing.project.case_states import CaseStates
 from napari_asm.io.files import write_atomic
 from napari_asm.io.model.file import load_model, save_model
@@ -23,6 +25,8 @@ from napari_asm.io.project.store import Project
 from napari_asm.workflows.train import train
 
 FOLDER = "workbench"
+N_KNOWN = 12
+"""A drawn surface is given its landmarks from at most this many accepted ones, which bounds the wait."""
 
 
 class TrainingDigest(Versioned):
@@ -60,9 +64,9 @@ class BackgroundTrainer:
     def model(self) -> Model | None:
         """The latest model under the project's names and measurements, unless the landmarks have changed since."""
         model, template = self._model, self.project.template
-        if model is None or template is None or model.template != template:
+        if model is None or template is None or not template.same_landmarks(model.template):
             return None
-        if model.template.measurements != template.measurements:
+        if not is_same_template(model.template, template):
             self._model = replace(model, template=template)
         return self._model
 
@@ -80,7 +84,7 @@ class BackgroundTrainer:
 
     def set_learning(self, on: bool) -> None:
         self.learning = on
-        self.catch_up()
+        self.retrain_if_changed()
 
     def recall(self) -> None:
         """Take up the model that the project keeps."""
@@ -89,11 +93,11 @@ class BackgroundTrainer:
             if kept:
                 self._method, self.settings, self._tried = kept[0].method, _changed_settings(kept[0]), kept[1]
                 self._adopt(kept[0], borrowed=not kept[1])
-            self.catch_up()
+            self.retrain_if_changed()
 
         self.jobs.start("train", lambda _: _recall(self.project), done, "Loading the model")
 
-    def catch_up(self) -> None:
+    def retrain_if_changed(self) -> None:
         """Retrain if the judged cases have changed. A run that was cancelled or failed is not repeated."""
         free = self.jobs.running.get("train") in (None, self._refining) and self.cases.observer == MAIN_OBSERVER
         if self.learning and self.cases.scanned and free and self.n_accepted and self._digest() != self._tried:
@@ -143,6 +147,14 @@ class BackgroundTrainer:
             raise InputError("there is no model yet: accept a case and let it learn")
         self.jobs.start("save", lambda _: save_model(model, path), lambda _: self.jobs.tell(f"Saved {path}"), "Saving")
 
+    def known_shapes(self) -> list[Known]:
+        """Shapes for a drawn surface to correspond with: accepted ones, or else the model's mean."""
+        accepted = [key for key, summary in list(self.cases.main.items()) if summary.status == "accepted"]
+        if not accepted and (model := self.model):
+            return [(model.shape_model.placed_mean, None, None)]
+        cases, template = map(self.project.case, accepted[:N_KNOWN]), self.project.template
+        return [(Draft.of(template, case.annotation).shape, case.pixel_size, case.direction) for case in cases]
+
     def follow_rename(self, before: Model | None) -> None:
         """Keep the model that served before a part was renamed."""
         if before is not None and self.project.template is not None:
@@ -154,7 +166,7 @@ class BackgroundTrainer:
         self.n_adopted += model is not self._model
         self._model, self.borrowed, self.learning = model, borrowed, self.learning and not borrowed
         self.adopted.emit()
-        self.catch_up()
+        self.retrain_if_changed()
 
     def _digest(self) -> str:
         judged = sorted(s.revision for s in self.cases.main.values() if s.status in ("accepted", "absent"))

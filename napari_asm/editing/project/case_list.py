@@ -1,64 +1,42 @@
-"""The cases of a project as rows, in the order in which the user works through them."""
+"""The cases of a project as a table."""
 
-import math
-from collections import Counter
 from collections.abc import Callable
-from typing import Any, NamedTuple, get_args
+from functools import cache
+from typing import get_args
 
+from napari_asm.core.progress import Progress
 from napari_asm.editing.canvas.readouts import Readout, readouts
 from napari_asm.editing.drafts.draft import Draft
 from napari_asm.editing.jobs import Jobs
-from napari_asm.editing.project.case_states import SETTLED, CaseStates
+from napari_asm.editing.project.case_order import STATES, CaseOrder, Row, by_confidence
+from napari_asm.editing.project.case_states import SETTLED
 from napari_asm.editing.project.lazy import LazyValues
-from napari_asm.editing.project.stack import stack_values, volume_readouts
-from napari_asm.io.project.case import CaseInfo, Status, Summary
+from napari_asm.editing.project.long_jobs import count_of
+from napari_asm.editing.project.stack import StackValues, stack_values, volume_readouts
+from napari_asm.io.project.case import CaseInfo, Status
 from napari_asm.io.project.store import Project
 
-STATES = ("draft", "proposed", "empty", *SETTLED)
-"""The statuses, most urgent first."""
 FILTERS = (*get_args(Status), "review")
 FACTS = ("Case", "Status", "Confidence")
 
 
-class Row(NamedTuple):
-    """A case, or the group of the planes and specimens of one image. A case within a group has `depth` 1."""
-
-    label: str
-    case_ids: tuple[str, ...]
-    is_group: bool = False
-    depth: int = 0
-
-
-class CaseList(CaseStates):
-    """`rows` to show, and the `order` of the cases in them. Both keep their places until the next sort or filter."""
+class CaseList(CaseOrder):
+    """The cells of the rows. Measurements are worked out only for the rows that are looked at, or to sort by them."""
 
     def __init__(self, project: Project, jobs: Jobs) -> None:
         super().__init__(project, jobs)
-        self.sorting = "Case", False
-        self.filter: tuple[str, str | None] = "", None
-        self.rows: list[Row] = []
-        self.order: list[str] = []
         self.measurements = LazyValues(jobs, "measure", self._measure, self.stamp, batch=64, most=2000)
         self.stacks = stack_values(self)
         for values in (self.measurements, self.stacks):
             values.ready.connect(self._measured)
-        self._has_stacks = False
-        self._unfolded: set[str] = set()
-        self._groups: list[list[CaseInfo]] = []
-        self._sizes: Counter[str] = Counter()
-        self._numbers: dict[str, int] = {}
-        self._values: dict[str, float] = {}
-        self._arranged: tuple[object, ...] = ()
         self._columns: tuple[object, list[str]] = None, []
-        self.was_scanned.connect(self._arrange_new)
-        self.arrange()
 
     @property
     def columns(self) -> list[str]:
         """The headings: the facts, the named measurements, each part's main size and stacks' volume, the note."""
         if (template := self.project.template) is not self._columns[0]:
             found = readouts(Draft.blank(template), self._any_case()) if template else []
-            sizes = {one.colour: one.name for one in reversed(found) if not one.named}
+            sizes = {one.part: one.name for one in reversed(found) if not one.named}
             self._columns = template, [*(one.name for one in found if one.named), *reversed(sizes.values())]
         stacked = template.regions if template and self._has_stacks else ()
         return [*FACTS, *self._columns[1], *(f"{part.name} volume" for part, _ in stacked), "Note"]
@@ -67,16 +45,12 @@ class CaseList(CaseStates):
     def counts_text(self) -> str:
         shown, total = len(self.order), len(self.project)
         counts = [f"{self.counts[state]} {state}" for state in STATES[::-1] if state != "empty" and self.counts[state]]
-        return ", ".join([f"{f'{shown} of ' * (shown != total)}{total} case{'s' * (total != 1)}", *counts])
+        cases = count_of(total, "case")
+        return ", ".join([cases if shown == total else f"{shown} of {cases}", *counts])
 
     @property
     def n_left(self) -> int:
         return len(self.project) - sum(self.counts[status] for status in SETTLED)
-
-    @property
-    def review_order(self) -> list[str]:
-        """The cases shown, with the least confident proposals first."""
-        return sorted(self.order, key=lambda case_id: _by_confidence(self.summary(case_id)))
 
     def status(self, row: Row) -> str:
         """A case's status, or the most urgent of a group's."""
@@ -91,61 +65,41 @@ class CaseList(CaseStates):
         if column == 0:
             return row.label
         if not self.scanned:
-            return "…" * (column == 1)
+            return "…" if column == 1 else ""
+        if column == 1 and row.is_group:
+            return f"{sum(summary.status in SETTLED for summary in summaries)} of {len(summaries)} done"
         if column == 1:
-            done = sum(summary.status in SETTLED for summary in summaries)
-            if row.is_group:
-                return f"{done} of {len(summaries)} done"
-            return (
-                "absent?" if (summaries[0].status, summaries[0].origin) == ("proposed", None) else summaries[0].status
-            )
+            is_empty_proposal = summaries[0].status == "proposed" and summaries[0].origin is None
+            return "absent?" if is_empty_proposal else summaries[0].status
         if column == 2:
-            least = min(summaries, key=_by_confidence).confidence
+            least = min(summaries, key=by_confidence).confidence
             return "" if least is None else f"{least:.2f}"
         if column >= len(columns) - 1:
             return "; ".join(summary.note for summary in summaries if summary.note)
         if not any(summary.origin for summary in summaries):
             return ""
-        found = self._volumes(row.case_ids[0]) if row.is_group else self.measurements.get(row.case_ids[0])
+        case_id = row.case_ids[0]
+        found = self._volumes(case_id, self.stacks.get) if row.is_group else self.measurements.get(case_id)
         return next((one.text for one in found or () if one.name == columns[column]), "")
 
-    def tip(self, row: Row) -> str:
-        summary = self.summary(row.case_ids[0])
-        reasons = summary.reasons if summary.status == "proposed" else ()
-        return row.label if row.is_group else "\n".join(filter(None, [row.case_ids[0], *reasons, summary.note]))
-
-    def row_of(self, case_id: str) -> int | None:
-        """The number of the case's row, or of its group's if that is folded."""
-        return self._numbers.get(case_id)
-
-    def is_open(self, row: Row) -> bool:
-        return row.is_group and self._image_of(row.case_ids[0]) in self._unfolded
-
-    def toggle(self, row: Row) -> None:
-        """Fold or unfold a group."""
-        self._unfolded ^= {self._image_of(row.case_ids[0])}
-        self._make_rows()
-
-    def reveal(self, case_id: str) -> None:
-        """Unfold the case's group."""
-        if self._sizes[image := self._image_of(case_id)] > 1 and image not in self._unfolded:
-            self._unfolded.add(image)
-            self._make_rows()
-
     def sort(self, heading: str, descending: bool = False) -> None:
-        """Sort the images by a column. By confidence, those that wait for review come first."""
-        self.sorting = heading, descending
-        if heading not in self.columns[len(FACTS) : len(FACTS) + len(self._columns[1])]:
-            self.jobs.cancel("sort")
-            self.arrange()
+        self.jobs.cancel("sort")
+        if heading not in self.columns[len(FACTS) : -1]:
+            super().sort(heading, descending)
             return
-        case_ids = [case_id for case_id, summary in self.summaries.items() if summary.origin]
+        self.sorting = heading, descending
+        case_ids, by_volume = (
+            [key for key, one in self.summaries.items() if one.origin],
+            heading not in self._columns[1],
+        )
+        of_stack = cache(self.stacks.make)
 
-        def work(progress: Callable[[str, float], None]) -> dict[str, float]:
+        def work(progress: Progress) -> dict[str, float]:
             values: dict[str, float] = {}
             for number, case_id in enumerate(case_ids):
                 progress("", number / len(case_ids))
-                values.update((case_id, m.value) for m in self._measure(case_id) if m.name == heading and m.text)
+                found = self._volumes(case_id, of_stack) if by_volume else self._measure(case_id)
+                values.update((case_id, one.value) for one in found if one.name == heading and one.text)
             return values
 
         def done(values: dict[str, float]) -> None:
@@ -154,74 +108,10 @@ class CaseList(CaseStates):
 
         self.jobs.start("sort", work, done, "Measuring")
 
-    def set_filter(self, text: str = "", status: str | None = None) -> None:
-        """Show the cases that have `text` in their name, note, subject or attributes, and one of the `FILTERS`."""
-        self.filter = text, status
-        self.arrange()
-
-    def neighbour(self, case_id: str, step: int) -> str:
-        if case_id not in self._numbers:
-            return self.order[0] if self.order else case_id
-        return self.order[min(max(self.order.index(case_id) + step, 0), len(self.order) - 1)]
-
-    def next_to_do(self, case_id: str) -> str | None:
-        """The next case shown that still needs a person, going round to the top."""
-        after = self.order.index(case_id) + 1 if case_id in self._numbers else 0
-        return next((c for c in self.order[after:] + self.order[:after] if self.summary(c).status not in SETTLED), None)
-
-    def arrange(self) -> None:
-        """Group, filter and sort the cases as they are now."""
-        case_ids, groups = self.project.case_ids, dict[str, list[CaseInfo]]()
-        cases = list(map(self.project.described, case_ids))
-        for case in filter(self._passes, cases):
-            groups.setdefault(case.image.relative, []).append(case)
-        self._sizes, self._arranged = Counter(case.image.relative for case in cases), (case_ids, self.scanned)
-        self._has_stacks = any(case.plane and not case.volume for case in cases)
-        self._groups = [sorted(group, key=lambda case: (case.plane, case.specimen)) for group in groups.values()]
-        if self.sorting[0] != "Case":
-            self._groups.sort(key=lambda group: min(self._key(case.id) for case in group))
-        self._groups = self._groups[::-1] if self.sorting[1] else self._groups
-        self.order = [case.id for group in self._groups for case in group]
-        self._make_rows()
-
-    def _arrange_new(self) -> None:
-        if self._arranged[0] != self.project.case_ids:
-            self.arrange()
-        elif not self._arranged[1]:
-            self.sort(*self.sorting)
-
-    def _make_rows(self) -> None:
-        self.rows, self._numbers = [], {}
-        for group in self._groups:
-            image, case_ids = group[0].image.relative, tuple(case.id for case in group)
-            self._numbers |= dict.fromkeys(case_ids, len(self.rows))
-            is_group = self._sizes[image] > 1
-            self.rows.append(Row(group[0].image_name if is_group else case_ids[0], case_ids, is_group))
-            if is_group and image in self._unfolded:
-                several = any(case.specimen for case in group)
-                self._numbers |= {case_id: len(self.rows) + number for number, case_id in enumerate(case_ids)}
-                self.rows += [Row(_label(case, several), (case.id,), depth=1) for case in group]
-        self.changed.emit()
-
-    def _passes(self, case: CaseInfo) -> bool:
-        (text, status), summary = self.filter, self.summary(case.id)
-        if status and self.scanned and not (summary.needs_review if status == "review" else summary.status == status):
-            return False
-        about = (case.id, summary.note, case.subject or "", *case.attributes.values())
-        return not text or text.strip().casefold() in "\n".join(about).casefold()
-
-    def _key(self, case_id: str) -> Any:
-        summary, heading = self.summary(case_id), self.sorting[0]
-        if heading == "Status":
-            return STATES.index(summary.status)
-        if heading == "Confidence":
-            return _by_confidence(summary)
-        if heading == "Note":
-            return not summary.note, summary.note.casefold()
-        return self._values.get(case_id, -math.inf if self.sorting[1] else math.inf)
-
-    def _image_of(self, case_id: str) -> str:
-        return self.project.described(case_id).image.relative
+    def tip(self, row: Row) -> str:
+        summary = self.summary(row.case_ids[0])
+        reasons = summary.reasons if summary.status == "proposed" else ()
+        return row.label if row.is_group else "\n".join(filter(None, [row.case_ids[0], *reasons, summary.note]))
 
     def _any_case(self) -> CaseInfo:
         assert self.project.template is not None
@@ -233,10 +123,10 @@ class CaseList(CaseStates):
         annotation = None if case.status_of(self.observer) == "absent" else case.annotations.get(self.observer)
         return readouts(Draft.of(self.project.template, annotation), case)
 
-    def _volumes(self, case_id: str) -> list[Readout]:
-        """Those of the case's image, if that is one stack."""
+    def _volumes(self, case_id: str, values_of: Callable[[str], StackValues | None]) -> list[Readout]:
+        """The volumes of the case's image, if that is one stack."""
         first = self.project.cases_on(self.project.described(case_id).image)[0]
-        values = self.stacks.get(first.id) if first.plane else None
+        values = values_of(first.id) if first.plane else None
         names = Draft.blank(self.project.template).part_names
         return volume_readouts(values.stacks[0], names) if values and len(values.stacks) == 1 else []
 
@@ -245,17 +135,3 @@ class CaseList(CaseStates):
 
     def _announce(self) -> None:
         self.changed.emit()
-
-
-def _by_confidence(summary: Summary) -> tuple[bool, bool, float]:
-    return (
-        summary.status in SETTLED,
-        summary.confidence is None and summary.status != "proposed",
-        summary.confidence or 0,
-    )
-
-
-def _label(case: CaseInfo, several: bool) -> str:
-    plane = f"{'frame' if case.volume else 'plane'} {', '.join(map(str, case.plane))}" if case.plane else ""
-    specimen = f"specimen {case.specimen_id or case.specimen + 1}" if several else ""
-    return ", ".join(filter(None, [plane, specimen])) or case.id

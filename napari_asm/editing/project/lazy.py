@@ -24,7 +24,7 @@ class LazyValues(Generic[T]):
     def __init__(
         self, jobs: Jobs, name: str, make: Callable[[str], T], stamp: Callable[[str], object], batch: int, most: int
     ) -> None:
-        self.jobs, self.name, self._make, self._stamp, self._batch, self._most = jobs, name, make, stamp, batch, most
+        self.jobs, self.name, self.make, self._stamp, self._batch, self._most = jobs, name, make, stamp, batch, most
         self._made: dict[str, tuple[object, T | None]] = {}
         self._wanted: dict[str, object] = {}
 
@@ -55,7 +55,7 @@ class LazyValues(Generic[T]):
     def _try(self, case_id: str, progress: Progress) -> T | None:
         progress(case_id, 0.0)
         try:
-            return self._make(case_id)
+            return self.make(case_id)
         except InputError:
             return None
 

@@ -10,7 +10,7 @@ from napari_asm.core.errors import InputError
 from napari_asm.core.progress import Progress
 from napari_asm.editing.drafts.draft import Draft
 from napari_asm.editing.drafts.editor import working_status
-from napari_asm.editing.project.batches import count_of
+from napari_asm.editing.project.long_jobs import count_of
 from napari_asm.editing.project.sources import cases_of
 from napari_asm.editing.view import OpenImage
 from napari_asm.io.batch_folder import BatchFolder

@@ -8,10 +8,10 @@ import numpy as np
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
 from napari_asm.core.search.model import Model
-from napari_asm.editing.canvas.outliner import Outliner
 from napari_asm.editing.drafts.draft import is_same_template
 from napari_asm.editing.drafts.surface_edits import surface_of
 from napari_asm.editing.jobs import Call, Jobs
+from napari_asm.editing.outliner import Outliner
 from napari_asm.editing.project.background_training import BackgroundTrainer
 from napari_asm.editing.project.case_list import CaseList
 from napari_asm.editing.project.project_editor import ProjectEditor
@@ -66,9 +66,8 @@ class OpenCase(Outliner):
             pixels, file = self.project.load_plane(case), self.project.read_image(case)
             image = OpenImage(case.id, pixels, case.pixel_size, case.unit, case.direction, case.volume)
             if case.plane and not case.volume:
-                stack = file.pixels if case.channel is None else file.pixels[..., case.channel]
                 depth = case.slice_spacing or file.info.with_pixel_size(case.pixel_size, case.unit).slice_spacing
-                image = replace(image, stack=stack, index=case.plane, slice_spacing=depth)
+                image = replace(image, stack=file.pixels, index=case.plane, slice_spacing=depth)
             draft = self.editor.draft_of(case)
             for name in draft.part_names if case.volume else ():
                 surface_of(draft, name)  # it is kept, and would hold up the first frame
@@ -100,7 +99,7 @@ class OpenCase(Outliner):
         super().render()
 
     def _show(self, case: Case, image: OpenImage) -> None:
-        self._leave()
+        self.leave()
         if case.id == self.case.id and self.image is not None:
             case = self.project.case(case.id)  # it may have been edited while it was being read
         self.wanted = case.id
@@ -117,8 +116,8 @@ class OpenCase(Outliner):
             self._recalled = True
             self.cases.scan()
             self.trainer.recall()
-        self.trainer.catch_up()
-        self._offer()
+        self.trainer.retrain_if_changed()
+        self.offer()
 
     def _read_others(self) -> None:
         """Keep the canvas's other specimens as they are saved."""
@@ -130,7 +129,7 @@ class OpenCase(Outliner):
             with self.jobs.reporting():
                 self.canvas.others = {key: self.editor.draft_of(self.editor.read(key)) for key in shown}
 
-    def _offer(self) -> None:
+    def offer(self) -> None:
         """Propose on an empty case or renew an older model's proposal; else get ready to correct what is there."""
         model, draft, key = self.model, self.editor.draft, self.case.id
         if model is None or self.image is None:
@@ -163,14 +162,14 @@ class OpenCase(Outliner):
             self._take_up_changes()
             draft, begun = self.editor.draft, self.editor.history.has_edits(self.case.id)
             if (draft.is_blank and not begun) or (draft.is_fitted and not self.corrector.is_ready):
-                self._offer()
+                self.offer()
 
     def _on_scanned(self) -> None:
         if self.pressed or self.drawing.in_progress or self.is_loading:
             self.cases.scan_again()
         elif self.image is not None and self._take_up_changes():
-            self._offer()
-        self.trainer.catch_up()
+            self.offer()
+        self.trainer.retrain_if_changed()
 
     def _take_up_changes(self) -> bool:
         """Show what another window or a background job has saved of the open case, and say whether there was any."""
@@ -191,7 +190,7 @@ class OpenCase(Outliner):
         return True
 
     def _switch_reader(self, change: Call) -> None:
-        self._leave()
+        self.leave()
         change()
         self.editor.open(self.case)
         self.proposed_by.clear()

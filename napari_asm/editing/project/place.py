@@ -8,6 +8,7 @@ from pathlib import Path
 
 from napari_asm.core.errors import InputError
 from napari_asm.editing.project.background_training import FOLDER
+from napari_asm.editing.project.open_case import OpenCase
 from napari_asm.editing.view import Window
 from napari_asm.io.files import write_atomic
 from napari_asm.io.project.case import MAIN_OBSERVER
@@ -31,7 +32,26 @@ class Place(Versioned):
 class RecentProjects(Versioned):
     """Projects' folders, latest first."""
 
-    paths: list[Path] = []  # noqa: RUF012
+    paths: tuple[Path, ...] = ()
+
+
+def place_of(session: OpenCase) -> Place:
+    return Place(
+        case=session.case.id,
+        sorting=session.cases.sorting,
+        filter=session.cases.filter,
+        window=session.view.window,
+        reader=session.readers.name,
+        blind_to_model=session.readers.blind_to_model,
+    )
+
+
+def return_to(session: OpenCase, place: Place) -> None:
+    """Set up a project that has just been opened on the place's case."""
+    session.cases.sorting, session.cases.filter = place.sorting, place.filter
+    session.view.window = place.window
+    session.cases.observer = place.reader if session.project.template else MAIN_OBSERVER
+    session.readers.blind_to_model = place.blind_to_model
 
 
 def read_place(project: Project) -> Place:
@@ -54,5 +74,5 @@ def recent_projects(file: Path | None, opened: Path | None = None) -> list[Path]
     paths = list(filter(is_project, dict.fromkeys(paths)))[:N_RECENT]
     if file and opened:
         with suppress(InputError):
-            write_atomic(file, RecentProjects(paths=paths).model_dump_json(), durable=False)
+            write_atomic(file, RecentProjects(paths=tuple(paths)).model_dump_json(), durable=False)
     return paths

@@ -13,7 +13,7 @@ from napari_asm.core.errors import InputError
 from napari_asm.core.methods import METHODS
 from napari_asm.core.progress import Progress
 from napari_asm.editing.project.background_training import BackgroundTrainer
-from napari_asm.editing.project.batches import run_batch
+from napari_asm.editing.project.long_jobs import run_batch
 from napari_asm.io.files import file_stamp
 from napari_asm.io.project.store import INDEX
 
@@ -54,6 +54,7 @@ class Results:
             name for name, one in METHODS.items() if compare and name != method and one.ndim == METHODS[method].ndim
         ]
         options = {"include_proposals": unchanged_proposals, "learning_curve": learning_curve, **SCHEMES[scheme]}
+        options["overwrite"] = True  # the folder is the workbench's own
 
         def work(progress: Progress) -> object:
             from napari_asm.workflows.evaluate.run import evaluate

@@ -6,31 +6,27 @@ from functools import partial
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
-from napari_asm.core.search.stage import Click
 from napari_asm.editing import guidance
 from napari_asm.editing.canvas.drawing import FIRST_SURFACE
 from napari_asm.editing.drafts.draft import Draft
 from napari_asm.editing.drafts.history import Change
-from napari_asm.editing.drafts.surface_edits import Known, match_surfaces
+from napari_asm.editing.drafts.surface_edits import match_surfaces
 from napari_asm.editing.drafts.template_edits import checked_name, new_name
 from napari_asm.editing.jobs import Jobs
-from napari_asm.editing.project import calibration
-from napari_asm.editing.project.batches import count_of
+from napari_asm.editing.project import calibration, roster
 from napari_asm.editing.project.case_states import SETTLED
+from napari_asm.editing.project.long_jobs import count_of
 from napari_asm.editing.project.open_case import OpenCase
-from napari_asm.editing.project.place import Place, read_place, write_place
+from napari_asm.editing.project.place import place_of, read_place, return_to, write_place
 from napari_asm.editing.project.results import Results
-from napari_asm.editing.project.stack import Stack
-from napari_asm.editing.project.thumbnails import Thumbnail, thumbnails_of
+from napari_asm.editing.project.stack import OpenStack
+from napari_asm.editing.project.thumbnails import CaseThumbnail, thumbnails_of
 from napari_asm.editing.view import View
-from napari_asm.io.project.case import MAIN_OBSERVER, Case, Status
+from napari_asm.io.project.case import Status
 from napari_asm.io.project.store import Project
-from napari_asm.workflows.propose import fit_case, proposal_of
 from napari_asm.workflows.segment.review import update_results
 
 JOBS = ("open", "scan", "sort", "search", "prepare", "match", "train", "batch", "measure", "stack", "thumbnails")
-N_KNOWN = 12
-"""A drawn surface is given its landmarks from at most this many accepted ones."""
 
 
 class Session(OpenCase):
@@ -41,10 +37,8 @@ class Session(OpenCase):
         super().__init__(view, jobs, project, place.case if place.case in project.case_ids else project.case_ids[0])
         self._refusal: tuple[Draft | None, str | None] = None, None
         self.results, self.thumbnails = Results(self.trainer), thumbnails_of(self.cases)
-        self.stack = Stack(self.editor, self.canvas, self.cases.stacks)
-        self.cases.sorting, self.cases.filter, view.window = place.sorting, place.filter, place.window
-        self.cases.observer = place.reader if project.template else MAIN_OBSERVER
-        self.readers.blind_to_model = place.blind_to_model
+        self.stack = OpenStack(self.editor, self.canvas, self.cases.stacks)
+        return_to(self, place)
         self.cases.was_scanned.connect(self._update_batch)
         self.open(self.wanted)
 
@@ -70,7 +64,7 @@ class Session(OpenCase):
         return "Confirm absent" if self.editor.draft.shows_nothing else "Accept"
 
     @property
-    def reference(self) -> Thumbnail | None:
+    def reference(self) -> CaseThumbnail | None:
         """While something is asked for, the picture of a case that this reader has accepted."""
         draft = self.editor.draft
         if self.problem or draft.task is None or (draft.is_blank and "search" in self.jobs.running):
@@ -80,16 +74,17 @@ class Session(OpenCase):
 
     def accept(self) -> None:
         """Accept the case, learn from it, and go on to the next."""
-        self.calm()
+        self.prepare_for_edit()
         draft = self.editor.draft
         if draft.unmatched and not draft.task:
-            work = partial(match_surfaces, draft, self.canvas.sight.image)
-            self.jobs.start("match", lambda _: work(self._known()), partial(self._matched, draft), "Making the surface")
+            image, known = self.canvas.sight.image, self.trainer.known_shapes
+            done = partial(self._matched, draft)
+            self.jobs.start("match", lambda _: match_surfaces(draft, image, known()), done, "Making the surface")
             return
         if self.editor.status not in SETTLED and (refused := self.editor.mark([self.case.id], "accepted")):
-            cause = (
-                f"“{draft.task.part.name}” is not drawn" if draft.unmatched and draft.task else refused[self.case.id]
-            )
+            cause = refused[self.case.id]
+            if draft.unmatched and draft.task:
+                cause = f"“{draft.task.part.name}” is not drawn"
             self._refusal = draft, f"Not accepted: {cause}"
             raise InputError(self._refusal[1])
         self.move_on()
@@ -97,14 +92,14 @@ class Session(OpenCase):
     def move_on(self) -> None:
         """Open the next case that needs a person."""
         self.editor.save_pending()
-        self.trainer.catch_up()
+        self.trainer.retrain_if_changed()
         self.drawing.follow_task()
         if following := self.cases.next_to_do(self.case.id):
             self.open(following)
 
     def mark(self, case_ids: Sequence[str], status: Status | None) -> None:
         """Accept cases, or mark them as absent or excluded, or with None take that back, as one step to undo."""
-        self._settle()
+        self.stop_moving()
         refused = self.editor.mark(case_ids, status)
         self._after_change()
         if refused:
@@ -114,7 +109,7 @@ class Session(OpenCase):
             )
 
     def clear(self, case_ids: Sequence[str]) -> None:
-        self._settle()
+        self.stop_moving()
         self.editor.clear(case_ids)
         self._after_change()
 
@@ -123,39 +118,25 @@ class Session(OpenCase):
 
     def change(self, edit: Callable[[Draft], Draft]) -> None:
         super().change(edit)
-        self.trainer.catch_up()
+        self.trainer.retrain_if_changed()
 
     def undo(self, *, redo: bool = False) -> None:
         """Undo or redo. If that concerns another case, as after accepting, go back to it."""
-        self.calm()
-        self.jobs.cancel("open", "search")
-        self.wanted, change = self.case.id, self.editor.history.undo(self.case.id, redo=redo)
+        self.prepare_for_edit()
+        if (change := self.editor.history.undo(self.case.id, redo=redo)) is None:
+            return
+        if self.image is not None:  # or the open case has just been removed, and another is on its way
+            self.jobs.cancel("open")
+            self.wanted = self.case.id
         self._after_change()
-        if change and change.key != self.wanted and change.key in self.project.case_ids:
+        if change.key != self.wanted and change.key in self.project.case_ids:
             self.open(change.key)
 
     def remove(self, case_ids: Sequence[str]) -> None:
-        """Take cases out of the project. Their images stay where they are."""
-        if self.readers.is_second:
-            raise InputError("only the first reader can remove cases")
-        if not set(self.project.case_ids) - set(case_ids):
-            raise InputError("a project needs at least one case")
-        self._settle()
-        self.editor.save_pending()
-        removed = list(map(self.editor.read, case_ids))
-        self._record(case_ids[0], partial(self._put_back, removed), partial(self._take_out, removed))
-        self.jobs.tell(f"Removed {count_of(len(removed), 'case')}. Undo brings {'them' if removed[1:] else 'it'} back.")
+        roster.remove_cases(self, case_ids)
 
     def add_specimen(self, at: Array) -> None:
-        model, case = self.model, self.case
-        if model is None:
-            self._added(Draft.blank(self.project.template))
-            return
-
-        def work(_: object) -> Draft:
-            return Draft(model.template, proposal_of(fit_case(self.project, model, case, Click(tuple(at)))))
-
-        self.jobs.start("search", work, self._added, "Searching")
+        roster.add_specimen(self, at)
 
     def remove_specimen(self, key: str) -> None:
         """The image's last specimen, and any of a second reader's, is marked as absent instead."""
@@ -175,7 +156,7 @@ class Session(OpenCase):
 
     def rename_part(self, old: str, new: str) -> None:
         """Rename a part in every case, and in the model."""
-        self.calm()
+        self.prepare_for_edit()
         if (new := checked_name(new)) == old:
             return
         if new in self.part_names:
@@ -183,7 +164,9 @@ class Session(OpenCase):
         draft = self.editor.draft
         if old in [part.name for part in draft.parts]:
             self.editor.save_pending()
-            self._record(self.case.id, partial(self._rename, new, old), partial(self._rename, old, new))
+            self._rename(old, new)
+            undo, redo = partial(self._rename, new, old), partial(self._rename, old, new)
+            self.editor.history.record(Change(self.case.id, undo, redo))
         elif old in draft.annotation.outlines:
             outlines = {new if name == old else name: one for name, one in draft.annotation.outlines.items()}
             self.editor.commit(Draft(draft.template, replace(draft.annotation, outlines=outlines)))
@@ -205,15 +188,12 @@ class Session(OpenCase):
             self.jobs.tell("")
         if self.image is not None:
             self.stack.refresh()
-            cases, readers = self.cases, self.readers
-            shown = {"case": self.case.id, "sorting": cases.sorting, "filter": cases.filter, "window": self.view.window}
-            place = Place(reader=readers.name, blind_to_model=readers.blind_to_model, **shown)  # type: ignore[arg-type]
-            if place != self._place:
+            if (place := place_of(self)) != self._place:
                 write_place(self.project, place)
                 self._place = place
 
     def close(self) -> None:
-        self._leave()
+        self.leave()
         self.jobs.cancel(*JOBS)
         self.view.clear()
         self.canvas.image, self._to_build = None, []
@@ -225,11 +205,7 @@ class Session(OpenCase):
         if self.unsaved:
             return "Not saved yet: keep this window open. Free some space, or open the project from its new place."
         if status in SETTLED:
-            said = {"accepted": "Accepted", "absent": "Not in this image", "excluded": "Left out of every result"}[
-                status
-            ]
-            left = self.cases.n_left
-            return f"{said}. Enter opens the next case to do." if left else f"{said}. All cases are done: see Results."
+            return guidance.after_verdict(status, self.cases.n_left)
         if "match" in self.jobs.running:
             return "Making the surface."
         if draft.is_blank and self.canvas.target is not None:
@@ -249,63 +225,14 @@ class Session(OpenCase):
     def _after_change(self) -> None:
         if self.tools.tool == "edit":
             self.drawing.follow_task()
-        self.trainer.catch_up()
+        self.trainer.retrain_if_changed()
         if self.editor.draft.is_fitted:
-            self._offer()
-
-    def _record(self, key: str, undo: Callable[[], object], do: Callable[[], object]) -> None:
-        do()
-        self.editor.history.record(Change(key, undo, do))
-
-    def _known(self) -> list[Known]:
-        """Shapes for a drawn surface to correspond with: accepted ones, and the model's mean."""
-        accepted = [key for key, summary in list(self.cases.main.items()) if summary.status == "accepted"]
-        cases, model = map(self.project.case, accepted[:N_KNOWN]), self.trainer.model
-        known: list[Known] = [
-            (Draft.of(self.project.template, c.annotation).shape, c.pixel_size, c.direction) for c in cases
-        ]
-        if model is not None and not known:
-            known.append((model.shape_model.placed_mean, None, None))
-        return known
+            self.offer()
 
     def _matched(self, before: Draft, draft: Draft) -> None:
         if self.editor.draft is before:
             self.editor.commit(draft, amend=True)
             self.accept()
-
-    def _added(self, draft: Draft) -> None:
-        """Give a new specimen's outline to the open case if that has none, or else to a new case."""
-        if self.editor.draft.is_blank or self.editor.draft.shows_nothing:
-            self.editor.commit(draft)
-            self._offer()
-            return
-        case = self.project.add_specimen(self.case)
-        if not draft.is_blank:
-            case = self.project.save_case(case.annotated(draft.annotation, "proposed", self.readers.name))
-        self.editor.history.record(Change(case.id, partial(self._take_out, [case]), partial(self._put_back, [case])))
-        self.tools.tool = "edit" if draft.is_blank else self.tools.tool
-        self.cases.note(case)
-        self.cases.arrange()
-        self.open(case.id)
-
-    def _take_out(self, cases: list[Case]) -> None:
-        """Remove cases, and leave in the list what they held at that moment, to be put back."""
-        cases[:] = map(self.editor.read, [case.id for case in cases])
-        gone, order = {case.id for case in cases}, self.cases.order
-        after = order[order.index(self.case.id) :] if self.case.id in order else []
-        nearby = [self.case.id, *self.canvas.others, *after, *order[::-1], *self.project.case_ids]
-        self.project.remove_cases(gone)
-        self.cases.forget(gone)
-        self.cases.arrange()
-        if self.case.id in gone:
-            self._leave()
-            self.canvas.image = None
-            self.open(next(key for key in nearby if key not in gone))
-
-    def _put_back(self, cases: list[Case]) -> None:
-        self.project.add_cases(cases)
-        self.cases.arrange()
-        self.cases.scan()
 
     def _rename(self, old: str, new: str) -> None:
         model = self.trainer.model
@@ -313,7 +240,7 @@ class Session(OpenCase):
         self.trainer.follow_rename(model)
         self.editor.open(self.project.case(self.case.id))
         self.corrector.forget()
-        self.cases.scan(then=self._offer)
+        self.cases.scan(then=self.offer)
 
     def _calibrate(self, size: float | Sequence[float], unit: str, others: Sequence[str]) -> None:
         self.choose("edit")

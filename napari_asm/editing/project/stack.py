@@ -10,12 +10,13 @@ from napari_asm.core.errors import InputError
 from napari_asm.core.progress import Progress
 from napari_asm.core.shapes.labels import label_image
 from napari_asm.core.shapes.measurements import measured, size_reading, unit_name
+from napari_asm.editing.canvas import colours
 from napari_asm.editing.canvas.canvas import Canvas
 from napari_asm.editing.canvas.readouts import Readout, as_readouts, readouts
 from napari_asm.editing.drafts.draft import Draft
-from napari_asm.editing.project.batches import count_of, run_batch
 from napari_asm.editing.project.case_states import CaseStates
 from napari_asm.editing.project.lazy import LazyValues
+from napari_asm.editing.project.long_jobs import count_of, run_batch
 from napari_asm.editing.project.project_editor import ProjectEditor
 from napari_asm.io.project.case import Case
 from napari_asm.workflows import measure
@@ -23,7 +24,7 @@ from napari_asm.workflows.measure import stacks
 from napari_asm.workflows.propose import stack_cases
 
 
-class Curve(NamedTuple):
+class CurvePlot(NamedTuple):
     """Sizes over the frames of a time series. `case_ids` has a case to open for each of `x`."""
 
     x_label: str
@@ -37,7 +38,7 @@ class StackValues(NamedTuple):
     """What the cases of one image give together: the volumes of each frame and specimen, and each specimen's curve."""
 
     stacks: list[stacks.Stack]
-    curves: dict[int, Curve | None]
+    curves: dict[int, CurvePlot | None]
 
 
 def stack_values(cases: CaseStates) -> LazyValues[StackValues]:
@@ -69,7 +70,7 @@ def volume_readouts(stack: stacks.Stack, part_names: list[str]) -> list[Readout]
     return [one._replace(text=caveat + one.text) for one in found]
 
 
-def _curve(curve: stacks.Curve | None, cases: CaseStates, case: Case) -> Curve | None:
+def _curve(curve: stacks.Curve | None, cases: CaseStates, case: Case) -> CurvePlot | None:
     """The parts' volumes over time if there are any, else their areas or the named measurements."""
     if curve is None or (template := cases.project.template) is None:
         return None
@@ -81,17 +82,17 @@ def _curve(curve: stacks.Curve | None, cases: CaseStates, case: Case) -> Curve |
         return None
     series = {one.name: curve.series[size.column] for size, one in zip(shown, as_readouts(shown, names), strict=True)}
     y_label = f"{shown[0].name.capitalize()} ({as_readouts(shown, names)[0].unit})"
-    return Curve("Frame", y_label, list(map(float, range(len(curve.case_ids)))), series, curve.case_ids)
+    return CurvePlot("Frame", y_label, list(map(float, range(len(curve.case_ids)))), series, curve.case_ids)
 
 
-class Stack:
+class OpenStack:
     """The stack or time series that the open case is in."""
 
     def __init__(self, editor: ProjectEditor, canvas: Canvas, values: LazyValues[StackValues]) -> None:
         self.editor, self.canvas, self.view, self._values = editor, canvas, canvas.view, values
         self.cases, self.project = editor.cases, editor.project
         self.case_ids: list[str] = []
-        self.curve: Curve | None = None
+        self.curve: CurvePlot | None = None
         self._known: tuple[object, StackValues] | None = None
         self._own: tuple[stacks.Stack, Draft] | None = None
 
@@ -103,7 +104,7 @@ class Stack:
             return []
         stack, saved = self._own
         if stack.problem:
-            return [Readout("volume", math.nan, "", "set the spacing", "#808080ff", False, "")]
+            return [Readout("volume", math.nan, "", "set the spacing", colours.SET_ASIDE, False, "", None)]
         if draft is not self.editor.draft and image.slice_spacing:
             before, now = ({one.key: np.nan_to_num(one.value) for one in readouts(d, image)} for d in (saved, draft))
             gains = [now.get(key := f"{one.part}_area", 0) - before.get(key, 0) for one in stack.volumes]

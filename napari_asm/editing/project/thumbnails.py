@@ -14,7 +14,7 @@ from napari_asm.workflows.thumbnails import SIDE, thumbnail
 
 
 @dataclass(frozen=True, eq=False)
-class Thumbnail:
+class CaseThumbnail:
     """Square 8-bit RGB `pixels` around the object, its `shape` on them, and as `rgb` the two together."""
 
     template: Template
@@ -23,10 +23,10 @@ class Thumbnail:
     rgb: Array
 
 
-def thumbnails_of(cases: CaseStates) -> LazyValues[Thumbnail]:
+def thumbnails_of(cases: CaseStates) -> LazyValues[CaseThumbnail]:
     """The pictures of a project's cases, which show only the current observer's outlines."""
 
-    def make(case_id: str) -> Thumbnail:
+    def make(case_id: str) -> CaseThumbnail:
         project, observer = cases.project, cases.observer
         case = project.case(case_id)
         template = project.template or Template((Part("none", "points", 1),), case.ndim)
@@ -34,6 +34,9 @@ def thumbnails_of(cases: CaseStates) -> LazyValues[Thumbnail]:
             template, None if case.status_of(observer) == "absent" else case.annotations.get(observer)
         ).shape
         made = thumbnail(project.load_plane(case), template, [shape], case.pixel_size, SIDE)
-        return Thumbnail(template, np.ascontiguousarray(made.pixels), made.shapes[0, :, -2:], made.drawn())
+        return CaseThumbnail(template, np.ascontiguousarray(made.pixels), made.shapes[0, :, -2:], made.drawn())
 
     return LazyValues(cases.jobs, "thumbnails", make, cases.stamp, batch=4, most=400)
+
+
+Thumbnail = CaseThumbnail

@@ -5,7 +5,7 @@ from functools import partial
 from napari_asm.core.progress import Progress
 from napari_asm.core.search.model import Model
 from napari_asm.core.search.stage import Start
-from napari_asm.editing.canvas.corrector import rehearse, valid_pins
+from napari_asm.editing.canvas.corrector import valid_pins, warm_up_refit
 from napari_asm.editing.canvas.drawing import Drawing
 from napari_asm.editing.drafts.draft import Draft
 from napari_asm.editing.search.player import Player
@@ -26,21 +26,22 @@ class Proposer:
 
         def work(progress: Progress) -> Recording:
             recording = record(model, image, start, progress)
-            rehearse(model, recording.fit)
+            warm_up_refit(model, recording.fit)
             return recording
 
         self.jobs.start("search", work, partial(self._found, model, self.editor.draft, asked), "Searching")
 
     def _found(self, model: Model, before: Draft, asked: bool, recording: Recording) -> None:
         editor = self.editor
-        if editor.draft is not before or self.drawing.in_progress or model.template != before.template:
+        if editor.draft is not before or self.drawing.in_progress or not model.template.same_landmarks(before.template):
             return
         self.corrector.use(model, recording.fit)
         self.player.load(recording)
         self.canvas.view.set_pen(None)
         if asked:
             self.player.play()
-        if editor.status in ("accepted", "excluded") or (editor.status == "draft" and not before.is_fitted):
+        is_models = before.is_fitted or before.annotation.origin == "proposal"
+        if not (is_models or before.is_blank) or editor.status in ("accepted", "excluded"):
             self.jobs.tell("Your outline is kept. To replace it with the model's, press Clear and search again.")
             return
         proposal, pins = Draft(before.template, proposal_of(recording.fit)), valid_pins(before)

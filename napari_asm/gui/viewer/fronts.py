@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from napari.components import ViewerModel
 from napari.utils.notifications import show_warning
@@ -19,10 +19,9 @@ from qtpy.QtWidgets import QAbstractSpinBox, QApplication, QLineEdit
 from napari_asm.editing.front import Front
 from napari_asm.editing.segmenter import Segmenter
 from napari_asm.editing.workbench import Workbench
-from napari_asm.gui.plugin.warm_up import start_warming_up
 from napari_asm.gui.viewer.view import NapariView
+from napari_asm.gui.viewer.warm_up import start_warming_up
 
-F = TypeVar("F", bound=Front)
 _made: weakref.WeakValueDictionary[tuple[str, int], Any] = weakref.WeakValueDictionary()
 
 
@@ -35,13 +34,12 @@ def segmenter_of(viewer: ViewerModel) -> Segmenter:
     return _front("segmenter", viewer, Segmenter)
 
 
-def _front(name: str, viewer: ViewerModel, make: Callable[[NapariView], F]) -> F:
+def _front(name: str, viewer: ViewerModel, make: Callable[[NapariView], Front]) -> Any:
     viewer = getattr(viewer, "__wrapped__", viewer)  # a dock is given a proxy, whose layers fail `is`
     if (front := _made.get((name, id(viewer)))) is None:
-        view = NapariView(viewer)
-        front = _made[name, id(viewer)] = make(view)
-        view.serve(front)
-        view.is_typing = lambda: isinstance(QApplication.focusWidget(), QLineEdit | QAbstractSpinBox)
+        view = NapariView(viewer, make)
+        front = _made[name, id(viewer)] = view.front
+        view.keys.is_typing = lambda: isinstance(QApplication.focusWidget(), QLineEdit | QAbstractSpinBox)
         _Loop(front)
         start_warming_up(front.jobs)
     return front

@@ -6,9 +6,13 @@ from napari.layers import Image, Labels
 
 from napari_asm.core.arrays import Array
 from napari_asm.editing.view import OpenImage, Window
+from napari_asm.gui.viewer.camera import fit_view
 from napari_asm.gui.viewer.contrast import as_picture, first_gamma, first_window, set_window
 from napari_asm.gui.viewer.overlays import OURS, Overlays
 from napari_asm.gui.viewer.planes import LayerPlane
+
+GLASS = 0.35
+"""The image's opacity in the 3-D display, which lets the surface inside it show."""
 
 
 class ImageLayer:
@@ -54,6 +58,12 @@ class ImageLayer:
         pixels = image.pixels if image.stack is None else image.stack
         same = self._pixels is not None and self._pixels.__array_interface__ == pixels.__array_interface__
         return same and self.layer in self.viewer.layers
+
+    def follow_display(self) -> None:
+        if self.layer is not None:
+            is_flat = self.viewer.dims.ndisplay == 2
+            self.layer.opacity = 1.0 if is_flat else GLASS
+            self.layer.blending = "translucent" if is_flat else "translucent_no_depth"
 
     def follow_others(self) -> None:
         """Take the place that suits the user's layers as they are now."""
@@ -149,15 +159,3 @@ def uncover(viewer: ViewerModel, layer: Image) -> None:
         layer.visible = True
     for other in covering(viewer, layer):
         other.visible = False
-
-
-def fit_view(viewer: ViewerModel, plane: LayerPlane) -> None:
-    """napari's `fit_to_view` takes in hidden layers, or fails if one has more axes than the layer it is given."""
-    dims, camera = viewer.dims, viewer.scene.camera
-    corners = plane.embed(np.array(list(np.ndindex(*[2] * len(plane.axes)))) * plane.shape - 0.5)
-    world = np.array([plane.layer.data_to_world(corner) for corner in corners])[
-        :, np.subtract(dims.displayed, dims.ndim)
-    ]
-    camera.center = tuple(world.mean(axis=0))
-    extent = np.ptp(world, axis=0)
-    camera.zoom = 0.95 * float(np.min(viewer.canvas.size / (extent if dims.ndisplay == 2 else 1.2 * extent.max())))

@@ -16,6 +16,7 @@ from napari_asm.editing.segmenter import Segmenter
 from napari_asm.editing.view import OpenImage
 from napari_asm.gui.viewer.overlays import OURS
 from napari_asm.gui.viewer.planes import LayerPlane, displayed_plane, displayed_volume, full_resolution, world_matrix
+from napari_asm.gui.viewer.view import Borrowed
 from napari_asm.io.images.info import ImageInfo
 from napari_asm.io.images.read import read_info
 
@@ -55,16 +56,16 @@ def image_to_segment(segmenter: Segmenter, layer: Image) -> OpenImage:
     at = {axis: position for axis, position in zip(plane.others, plane.index, strict=True) if axis in source.axes}
     axes, index = list(plane.axes), tuple(at.values())
     size, unit = source.calibration(axes)
-    if view.borrowed and view.borrowed[0] is segmenter.image:
-        image, old = view.borrowed
+    if view.borrowed and view.borrowed.image is segmenter.image:
+        image, old, data = view.borrowed
         same_place = (old.layer, old.axes, old.index) == (layer, plane.axes, plane.index)
-        if same_place and (image.pixel_size, image.unit) == (size, unit) and view.borrowed_data is layer.data:
+        if same_place and (image.pixel_size, image.unit) == (size, unit) and data is layer.data:
             return image
     name = f"{layer.name} {' '.join(map(str, index))}".strip()
     image = OpenImage(
         name, source.pixels(axes, at), size, unit, source.direction(axes), is_volume, None, index, None, source.path
     )
-    view.borrowed, view.borrowed_data = (image, plane), layer.data
+    view.borrowed = Borrowed(image, plane, layer.data)
     return image
 
 

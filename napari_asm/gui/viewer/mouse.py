@@ -1,13 +1,13 @@
 """From napari's mouse events to `editing`'s gestures, and to window and level."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
 
 from napari_asm.core.arrays import Array
-from napari_asm.editing.canvas.outliner import Outliner
+from napari_asm.editing.outliner import Outliner
 from napari_asm.editing.view import Gesture
 from napari_asm.gui.viewer.contrast import dragged, first_window, set_window
 from napari_asm.gui.viewer.outline_layers import OUTLINE
@@ -21,12 +21,12 @@ CLICK_PIXELS = 3
 class Mouse:
     """One view's share of the mouse. It leaves it to any tool of napari's that is in use, and to another view."""
 
-    def __init__(self, pens: Pens, outliner: Callable[[], Outliner | None]) -> None:
-        self.pens, self.overlays, self._outliner = pens, pens.overlays, outliner
+    def __init__(self, pens: Pens) -> None:
+        self.pens, self.overlays = pens, pens.overlays
         self._press: object = None
 
     def on_press(self, viewer: ViewerModel, event: Any) -> Iterator[None]:
-        outliner, active = self._outliner(), viewer.layers.selection.active
+        outliner, active = self.pens.front.outliner, viewer.layers.selection.active
         if outliner is None or outliner.problem:
             return
         if active is not None and active.metadata.get(OURS, id(self.overlays)) != id(self.overlays):

@@ -1,6 +1,5 @@
 """From what napari's polygon, lasso, path and vertex tools do on our Shapes layer to `editing`'s contours."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -9,7 +8,8 @@ from napari.layers import Shapes
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
-from napari_asm.editing.canvas.outliner import Outliner
+from napari_asm.editing.front import Front
+from napari_asm.editing.outliner import Outliner
 from napari_asm.editing.view import ContourKey, Pen
 from napari_asm.gui.viewer.outline_layers import OUTLINE, OutlineLayers, is_same
 from napari_asm.io.annotations.records import ellipse
@@ -19,10 +19,10 @@ MODES = {"polygon": "add_polygon", "lasso": "add_polygon_lasso", "path": "add_po
 
 
 class Pens:
-    """The tools of our Shapes layer. `outliner` gives the controllers that hear of what they do."""
+    """The tools of our Shapes layer. The `front`'s outliner hears of what they do."""
 
-    def __init__(self, layers: OutlineLayers, outliner: Callable[[], Outliner | None]) -> None:
-        self.layers, self.overlays, self._outliner = layers, layers.overlays, outliner
+    def __init__(self, layers: OutlineLayers, front: Front) -> None:
+        self.layers, self.overlays, self.front = layers, layers.overlays, front
 
     @property
     def pen(self) -> str:
@@ -48,7 +48,7 @@ class Pens:
             outliner.drawing.add(self._contour(layer.data[-1][:-1]), self.pen != "path", finished=False)
 
     def _listener(self, layer: Shapes) -> Outliner | None:
-        return None if self.layers.writing or layer is not self.overlays.get(OUTLINE) else self._outliner()
+        return None if self.layers.writing or layer is not self.overlays.get(OUTLINE) else self.front.outliner
 
     def _on_redraw(self, event: Any) -> None:
         outliner = self._listener(event.source)

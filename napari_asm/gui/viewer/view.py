@@ -1,70 +1,63 @@
 """A napari viewer as `editing`'s `View`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Labels, Shapes
-from napari.utils.colormaps import CyclicLabelColormap
-from napari.utils.key_bindings import coerce_keybinding
+from napari.layers import Shapes
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
 from napari_asm.core.progress import Progress
-from napari_asm.editing.canvas import colours
-from napari_asm.editing.canvas.outliner import Outliner
 from napari_asm.editing.canvas.scenes import add_path
-from napari_asm.editing.commands import COMMANDS, KEYS
 from napari_asm.editing.front import Front
 from napari_asm.editing.project.session import Session
 from napari_asm.editing.view import OpenImage, Pen, Scene, Slice, Stroke, Window
-from napari_asm.gui.plugin.warm_up import warm_up
-from napari_asm.gui.viewer.image_layer import ImageLayer, covering, fit_view, uncover
+from napari_asm.gui.viewer.camera import Camera
+from napari_asm.gui.viewer.image_layer import ImageLayer, covering, uncover
+from napari_asm.gui.viewer.keys import Keys
+from napari_asm.gui.viewer.label_layers import LabelLayers
 from napari_asm.gui.viewer.mouse import Mouse
 from napari_asm.gui.viewer.outline_layers import LANDMARKS, NAMES, OUTLINE, OutlineLayers
 from napari_asm.gui.viewer.overlays import OURS, Overlays
 from napari_asm.gui.viewer.pens import Pens
-from napari_asm.gui.viewer.planes import PLACEMENT, LayerPlane, displayed_plane, placement
+from napari_asm.gui.viewer.planes import PLACEMENT, LayerPlane, displayed_plane
 from napari_asm.gui.viewer.preview_layer import GUIDES, STRETCHED, PreviewLayers
-from napari_asm.gui.viewer.upright import look_from_the_front, turn_upright
+from napari_asm.gui.viewer.warm_up import warm_up
 
 STILL = OUTLINE, LANDMARKS, NAMES
 NOTICED = {"inserted", "removed", "reordered", "visible", "opacity", "blending", "mode", "contrast_limits", *PLACEMENT}
 """The events of layers after which the hint or the scene may differ."""
-GLASS = 0.35
-"""The image's opacity in the 3-D display, which lets the surface inside it show."""
+
+
+class Borrowed(NamedTuple):
+    """An image that is a plane or volume of the user's layer, as that held `data`."""
+
+    image: OpenImage
+    plane: LayerPlane
+    data: object
 
 
 class NapariView:
-    """The layers, mouse and keys of one front, which must be given to `serve`.
+    """The layers, mouse and keys of the `front` that is made on it. The viewer's callbacks keep both alive.
 
     It shows an image in a layer of its own, unless that is the one `borrowed` from a layer of the user's.
     """
 
-    def __init__(self, viewer: ViewerModel) -> None:
+    def __init__(self, viewer: ViewerModel, make_front: Callable[["NapariView"], Front]) -> None:
         self.viewer, self.overlays = viewer, Overlays(viewer)
-        self.front: Front | None = None
-        self.borrowed: tuple[OpenImage, LayerPlane] | None = None
-        self.borrowed_data: object = None
-        self.is_typing: Callable[[], bool] = bool
-        """Whether a key was meant for a text field, as the Enter that ends the renaming of a layer is."""
-        self._image, self._previews = ImageLayer(viewer, self.overlays), PreviewLayers(self.overlays)
+        self.borrowed: Borrowed | None = None
+        self._image = ImageLayer(viewer, self.overlays)
+        self._previews = PreviewLayers(self.overlays)
         self._layers = OutlineLayers(self.overlays, self._on_new_shapes, self._redraw)
-        self._pens = Pens(self._layers, self._outliner)
-        self._mouse = Mouse(self._pens, self._outliner)
-        self._keys: dict[str, Callable[[Any], None]] = {}
-        self._is_moving = self._is_showing = False
+        self._labels, self._camera = LabelLayers(viewer), Camera(viewer)
+        self.front = make_front(self)
+        self.keys, self._pens = Keys(self.front), Pens(self._layers, self.front)
+        self._is_moving = self._is_placing = False
         self._zoom = 1.0
-        self._labels: list[tuple[Labels, bool]] = []
-        self._turned_for: set[int] = set()
-        self._direction: str | None = None
-
-    def serve(self, front: Front) -> None:
-        """Report to this front from now on. The viewer's callbacks keep both alive."""
-        self.front, viewer = front, self.viewer
-        viewer.mouse_drag_callbacks.append(self._mouse.on_press)
+        viewer.mouse_drag_callbacks.append(Mouse(self._pens).on_press)
         viewer.layers.events.connect(self._on_layers)
         viewer.scene.camera.events.zoom.connect(self._on_zoom)
         for event in (viewer.dims.events.point, viewer.dims.events.order, viewer.dims.events.ndisplay):
@@ -113,27 +106,19 @@ class NapariView:
         warm_up(progress)
 
     def show_image(self, image: OpenImage) -> Sequence[Callable[[], object]]:
-        self._is_showing = True
-        try:
-            if self.borrowed and self.borrowed[0] is image:
-                self.overlays.prefix = f"{self.borrowed[1].layer.name} "
-                self.overlays.attach(self.borrowed[1])
+        with self._placing():
+            if self.borrowed and self.borrowed.image is image:
+                self.overlays.prefix = f"{self.borrowed.plane.layer.name} "
+                self.overlays.attach(self.borrowed.plane)
                 uncover(self.viewer, self.plane.layer)
             else:
-                self._put_labels_away(image)
+                self._labels.put_away(hide=not self._image.holds(image))
                 self._image.show(image)
-                self._turn_upright(image.direction)
-                self._bind_viewer()
-        finally:
-            self._is_showing = False
-        layers = self._layers
-        steps = (
-            self._previews.lines_layer,
-            layers.shapes_layer,
-            layers.points_layer,
-            partial(layers.points_layer, NAMES),
-        )
+                self._camera.follow(image.direction)
+                self.keys.bind(self.viewer)
         self._is_moving = True
+        names_layer = partial(self._layers.points_layer, NAMES)
+        steps = self._previews.lines_layer, self._layers.shapes_layer, self._layers.points_layer, names_layer
         return () if self._is_whole else steps
 
     def show(self, scene: Scene) -> None:
@@ -152,68 +137,34 @@ class NapariView:
             self._is_moving = True
 
     def show_labels(self, labels: Array, name: str, *, whole_stack: bool = False, keep: bool = True) -> None:
-        plane, active = self.plane, self.viewer.layers.selection.active
-        where = placement(plane.layer)
-        if not whole_stack and np.any(plane.index):
-            where = {"affine": plane.matrix(), "units": where["units"]}
-        look = {"colormap": CyclicLabelColormap(colors=["transparent", *colours.PARTS]), "opacity": 0.5 if keep else 1}
-        layer = Labels(labels if whole_stack else plane.expand(labels), name=name, **look, **where)
-        self._labels.append((self.viewer.add_layer(layer), keep))
-        self.viewer.layers.selection.active = active
+        self._labels.add(self.plane, labels, name, whole_stack=whole_stack, keep=keep)
 
     def set_pen(self, pen: Pen | None) -> None:
         self._pens.set_pen(pen)
 
     def look_at(self, where: Slice | None) -> None:
-        dims, plane = self.viewer.dims, self.plane
-        first = dims.ndim - plane.layer.ndim
-        axes = [first + axis for axis in plane.axes] if len(plane.axes) == 3 else [*range(dims.ndim)][-3:]
         self.set_pen(None)
-        shown = axes if where is None else [axes[where.axis], *np.delete(axes, where.axis).tolist()]
-        dims.order = (*(axis for axis in range(dims.ndim) if axis not in axes), *shown)
-        dims.ndisplay = 2 if where else 3
-        if where:
-            point = plane.layer.data_to_world(plane.embed(np.eye(3)[where.axis] * where.position))
-            dims.set_point(axes[where.axis], point[plane.axes[where.axis]])
-        fit_view(
-            self.viewer, plane if len(plane.axes) == 3 else LayerPlane(plane.layer, (*range(plane.layer.ndim),), ())
-        )
-        self._turn_upright(self._direction)
-        if where is None:
-            look_from_the_front(self.viewer, self._direction)
+        self._camera.look_at(self.plane, where)
 
     def clear(self, *, keep: bool = False) -> None:
-        if shapes := self.overlays.get(OUTLINE):
-            shapes.keymap = {}
-        for key, handler in self._keys.items():
-            if self.viewer.keymap.get(coerce_keybinding(key)) is handler:
-                self.viewer.bind_key(key, None)
-        self._keys = {}
+        self.keys.release()
+        self._labels.put_away(hide=False)
         self.overlays.clear(*((OUTLINE, LANDMARKS) if keep else ()))
         self._image.remove()
-        self._turn_upright(None)
+        self._camera.follow(None)
 
     @property
     def _is_whole(self) -> bool:
         return all(self.overlays.get(role) is not None for role in (*STILL, GUIDES))
 
-    def _outliner(self) -> Outliner | None:
-        return self.front.outliner if self.front else None
-
-    def _put_labels_away(self, image: OpenImage) -> None:
-        """Labels that were only for a look go. The user's are hidden when the image that they belong to is left."""
-        for layer, keep in self._labels:
-            if not keep and layer in self.viewer.layers:
-                self.viewer.layers.remove(layer)
-            elif not self._image.holds(image):
-                layer.visible = False
-        self._labels = [(layer, keep) for layer, keep in self._labels if keep and layer.visible]
-
-    def _turn_upright(self, direction: str | None) -> None:
-        """A view that we have never turned is left as the user has it."""
-        if direction or self._direction:
-            self._direction = direction
-            turn_upright(self.viewer, direction)
+    @contextmanager
+    def _placing(self) -> Iterator[None]:
+        """While we move the image and the sliders, their events are not the user's."""
+        self._is_placing = True
+        try:
+            yield
+        finally:
+            self._is_placing = False
 
     def _show_previews(self, scene: Scene, strokes: Sequence[Stroke]) -> None:
         lines = Scene(segments=dict(scene.segments))
@@ -223,47 +174,31 @@ class NapariView:
         self._previews.show_lines(lines.segments)
         self._previews.show_meshes(scene.meshes)
 
-    def _handler(self, key: str) -> Callable[[Any], None]:
-        return lambda _: self.front.press(key) if self.front and not self.is_typing() else None
-
-    def _bind_viewer(self) -> None:
-        """Take the keys that nobody else has bound on this viewer, until `clear`."""
-        for key in KEYS.keys() - self._keys.keys():
-            if coerce_keybinding(key) not in self.viewer.keymap:
-                self._keys[key] = self._handler(key)
-                self.viewer.bind_key(key, self._keys[key])
-
     def _on_new_shapes(self, layer: Shapes) -> None:
-        """Our own layer has our keys too, because a layer's come before the viewer's."""
         self._pens.connect(layer)
-        for key, name in KEYS.items():
-            if (outliner := self._outliner()) and COMMANDS[name].applies_to(outliner):
-                layer.bind_key(key, self._handler(key))
+        self.keys.bind(layer)
 
     def _redraw(self) -> None:
-        if outliner := self._outliner():
+        if outliner := self.front.outliner:
             outliner.canvas.redraw()
             outliner.jobs.touch()
 
     def _on_layers(self, event: Any) -> None:
-        outliner = self._outliner()
-        if outliner and event.type == "inserted" and OURS not in event.value.metadata and not self._is_showing:
+        outliner = self.front.outliner
+        if outliner and event.type == "inserted" and OURS not in event.value.metadata and not self._is_placing:
             outliner.jobs.post(self._follow_others)
-        if event.type == "help" and event.source is self.overlays.get(OUTLINE):
-            event.source.help = ""  # napari's list of its own tools' keys; ours are in the dock
+        if event.type == "help" and (shapes := self.overlays.get(OUTLINE)) is not None:
+            shapes.help = ""  # napari's list of its own tools' keys; ours are in the dock
         if outliner and event.type in NOTICED and not (self._layers.writing or outliner.pressed):
             outliner.jobs.post(self._check)
 
     def _follow_others(self) -> None:
-        self._is_showing = True
-        try:
+        with self._placing():
             self._image.follow_others()
-        finally:
-            self._is_showing = False
 
     def _check(self) -> None:
         """Put down a pen that would draw on something else, and napari's tool that moves a whole layer."""
-        outliner = self._outliner()
+        outliner = self.front.outliner
         if outliner and self.pen and (outliner.problem or self.pen == "transform") and not outliner.is_loading:
             self.set_pen(None)
         if outliner and self.overlays.get(OUTLINE) is None:
@@ -271,26 +206,19 @@ class NapariView:
 
     def _on_zoom(self, event: Any) -> None:
         zoom = self.viewer.scene.camera.zoom
-        if self.front and self.overlays.is_attached and not 0.9 < zoom / self._zoom < 1.1:
+        if self.overlays.is_attached and not 0.9 < zoom / self._zoom < 1.1:
             self._zoom = zoom
             self.front.jobs.touch()
 
     def _on_dims(self, event: Any) -> None:
-        """Moving through a stack opens the case on that plane."""
-        if event.type == "ndisplay" and (layer := self._image.layer) is not None:
-            is_flat = self.viewer.dims.ndisplay == 2
-            layer.opacity, layer.blending = (1.0, "translucent") if is_flat else (GLASS, "translucent_no_depth")
-        outliner = self._outliner()
-        if outliner is None or self._is_showing or not self.overlays.is_attached:
+        """Follow the sliders and the axes. Moving through a stack opens the case on that plane."""
+        if event.type == "ndisplay":
+            self._image.follow_display()
+        outliner = self.front.outliner
+        if outliner is None or self._is_placing or not self.overlays.is_attached:
             return
-        outliner.jobs.touch()
-        if event.type != "point" and self._direction and set(self.viewer.dims.displayed) != self._turned_for:
-            self._turned_for = set(self.viewer.dims.displayed)
-            outliner.jobs.post(lambda: self._turn_upright(self._direction))
+        outliner.jobs.post(self._camera.follow_axes)
         if isinstance(outliner, Session) and self.plane.index and self.plane.layer in self.viewer.layers:
-            try:
-                shown = displayed_plane(self.viewer, self.plane.layer)
-            except InputError:
-                return
-            if shown.axes == self.plane.axes:
-                outliner.go_to_plane(shown.index)
+            with suppress(InputError):
+                if (shown := displayed_plane(self.viewer, self.plane.layer)).axes == self.plane.axes:
+                    outliner.go_to_plane(shown.index)

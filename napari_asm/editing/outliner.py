@@ -140,15 +140,15 @@ class Outliner(ABC):
             raise InputError("there is no model yet: train or load one")
         return model
 
-    def calm(self) -> None:
+    def prepare_for_edit(self) -> None:
         """Before an action: insist that the image is on screen, finish a contour and stop what moves."""
         if self.problem:
             raise InputError(self.problem)
-        self._settle()
+        self.stop_moving()
 
     def choose(self, tool: str) -> None:
         """Take up a `Pen`, or the tool of that name."""
-        self.calm()
+        self.prepare_for_edit()
         is_pen = tool in get_args(Pen)
         self.tools.tool, self.tools.ruler, self.canvas.extra = "edit" if is_pen else tool, None, None
         self.view.set_pen(cast(Pen, tool) if is_pen else None)
@@ -161,12 +161,12 @@ class Outliner(ABC):
         self.drawing.chosen_part = name
 
     def change(self, edit: Callable[[Draft], Draft]) -> None:
-        self.calm()
+        self.prepare_for_edit()
         self.editor.commit(edit(self.editor.draft))
         self.drawing.follow_task()
 
     def undo(self, *, redo: bool = False) -> None:
-        self.calm()
+        self.prepare_for_edit()
         self.editor.history.undo(self.editor.key, redo=redo)
         self.drawing.follow_task()
 
@@ -203,7 +203,7 @@ class Outliner(ABC):
 
     def add_labels(self) -> None:
         """Hand the user the outline as a label image, with part i as label i + 1."""
-        self.calm()
+        self.prepare_for_edit()
         draft = self.editor.draft
         if draft.template is None or draft.problem:
             raise InputError(f"no labels yet: {'accept the surface first' if draft.unmatched else draft.problem}")
@@ -213,7 +213,7 @@ class Outliner(ABC):
         """What a press of the mouse leads to. The view calls the gesture's `end` when the mouse is released."""
         if self.problem or self.canvas.sight.is_3d or (self.canvas.is_moving and self.tools.tool == "edit"):
             return Gesture()
-        tools, draft = self.tools, self.editor.draft
+        tools = self.tools
         pointer = Pointer(self.canvas.sight, np.asarray(position, float), shift)
         gestures: dict[str, Callable[[], Gesture]] = {
             "edit": partial(tools.edit, pointer, self._open_clicked),
@@ -228,17 +228,8 @@ class Outliner(ABC):
         if gesture.move:
             self.jobs.cancel("search")
 
-        def guarded(handle: Callable[[Array], object] | None, ends: bool) -> Callable[[Array], object] | None:
-            def run(at: Array) -> None:
-                if handle and self.editor.draft is draft and self.image is pointer.sight.image:
-                    with self.jobs.reporting():
-                        (self.jobs.attempt if ends else _call)(partial(handle, np.asarray(at, float)))
-
-            return handle and run
-
         self.pressed = True
-        click, drop = guarded(gesture.click, ends=True), guarded(gesture.drop, ends=True)
-        return replace(gesture, click=click, move=guarded(gesture.move, ends=False), drop=drop, end=self._release)
+        return replace(tools.guarded(gesture), end=self._release)
 
     def lend_mouse(self, released: Callable[[], object]) -> Gesture:
         """The gesture for a press that goes to one of the view's own tools, during which nothing is redrawn."""
@@ -267,14 +258,15 @@ class Outliner(ABC):
         self.render()
         self.jobs.touch()
 
-    def _settle(self) -> None:
+    def stop_moving(self) -> None:
+        """End the contour being drawn, and any animation."""
         self.drawing.finish()
         self.player.finish()
         self.canvas.rest()
 
-    def _leave(self) -> None:
+    def leave(self) -> None:
         """Stop all that belongs to the open outline."""
-        self._settle()
+        self.stop_moving()
         self.jobs.cancel("search")
         self.corrector.forget()
         self.player.load(None)
@@ -289,10 +281,14 @@ class Outliner(ABC):
         self._build(self._to_build, then)
 
     def _build(self, steps: list[Callable[[], object]], then: Callable[[], object]) -> None:
-        if steps is self._to_build and steps:
+        if steps is not self._to_build:
+            return
+        if steps:
             steps.pop(0)()
-        if steps is self._to_build:
-            self.jobs.post(partial(self._build, steps, then)) if steps else then()
+        if steps:
+            self.jobs.post(partial(self._build, steps, then))
+        else:
+            then()
 
     def _open_clicked(self, pointer: Pointer) -> None:
         if (key := pointer.specimen(self.canvas.others)) is not None:
@@ -300,8 +296,7 @@ class Outliner(ABC):
 
     def _toggle_specimen(self, pointer: Pointer) -> None:
         key = pointer.specimen({self.editor.key: self.editor.draft, **self.canvas.others})
-        self.add_specimen(pointer.position) if key is None else self.remove_specimen(key)
-
-
-def _call(action: Callable[[], object]) -> None:
-    action()
+        if key is None:
+            self.add_specimen(pointer.position)
+        else:
+            self.remove_specimen(key)
