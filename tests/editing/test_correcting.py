@@ -181,6 +181,22 @@ def test_a_loaded_model_gives_an_empty_project_its_template(blank, model, tmp_pa
     assert blank.session.case.status == "proposed" and not blank.session.is_defining
 
 
+def test_a_loaded_model_outlasts_allowing_mirrored_specimens(blank, model, tmp_path):
+    save_model(model, tmp_path / "m.asm")
+    blank.do(lambda session: session.trainer.load(tmp_path / "m.asm"))
+    blank.run("allow_mirrored")
+    assert blank.session.model.template == blank.draft.template != model.template and blank.session.corrector.is_ready
+
+
+def test_a_search_leaves_an_import_that_was_held_back(desk, folder):
+    project = open_project(folder)
+    held = project.case("bone_000")
+    revision = project.save_case(held.annotated(held.annotation, "proposed")).revision
+    desk.go("bone_000")
+    desk.key("W")
+    assert "is kept" in desk.jobs.notice and project.case("bone_000").revision == revision
+
+
 def test_a_model_of_another_template_is_refused(blank, model, tmp_path):
     save_model(model, tmp_path / "m.asm")
     blank.draw([[50, 50], [50, 150], [150, 150]])

@@ -65,6 +65,13 @@ def test_a_stack_is_carried_accepted_measured_and_labelled_at_once(patients):
     patients.settle()
     assert volume.value < live == pytest.approx(session.stack.readings[0].value)
     patients.key("Shift-Enter")
+    patients.run("carry_stack")
+    volumes = []
+    for descending in (False, True):
+        patients.do(lambda session, descending=descending: session.cases.sort("ossicle volume", descending))
+        patients.go(session.cases.order[0])
+        volumes.append(session.stack.readings[0].value)
+    assert volumes[0] < volumes[1]
     assert [case.status for case in open_project(session.project.path).cases()][:4] == ["accepted"] * 3 + ["proposed"]
 
 

@@ -248,6 +248,9 @@ def test_a_rolled_volume_has_its_files_spacing_and_direction(model, tmp_path):
     assert (plane.pixel_size, plane.unit, plane.direction) == ((2.0, 0.8), "mm", "SR")
     case = next(project_of(desk.viewer, tmp_path / "coronal").cases())
     assert (case.pixel_size, case.direction, case.slice_axis) == ((2.0, 0.8), "SR", 1)
+    typed = Desk().open(tmp_path / "coronal")
+    typed.do(lambda session: session.set_pixel_size((5, 3, 1), "mm", everywhere=False))
+    assert (typed.session.case.slice_spacing, typed.session.case.pixel_size) == (5, (3, 1))
     [volume] = project_of(desk.viewer, tmp_path / "whole", volumes=True).cases()
     assert dict(zip(volume.direction, volume.pixel_size, strict=True)) == {"S": 2.0, "P": 0.5, "R": 0.8}
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
+from napari_asm.core.grouping import grouped
 from napari_asm.io.project.case import CaseInfo
 from napari_asm.io.project.store import Project
 
@@ -19,13 +20,18 @@ def size_from_ruler(case: CaseInfo, ruler: Array | None, length: float) -> tuple
 
 
 def calibrate(project: Project, case: CaseInfo, size: float | Sequence[float], unit: str, others: Sequence[str]) -> int:
-    """Give a size to the cases on one image and to `others`, and return how many they are."""
+    """Give a size to the cases on one image and to `others`, and return how many they are.
+
+    Of three numbers the first is the slices' spacing, along whichever of its file's axes a stack is sliced.
+    """
     from napari_asm.workflows.importing.facts import set_pixel_size
 
     if not unit.strip():
         raise InputError("give the unit, such as mm")
     case_ids = list(dict.fromkeys([*(one.id for one in project.cases_on(case.image)), *others]))
-    set_pixel_size(project, size, unit.strip(), case_ids)
+    for axis, own in grouped((project.described(key).slice_axis, key) for key in case_ids).items():
+        first, *rest = np.ravel(size).tolist()
+        set_pixel_size(project, (*rest[:axis], first, *rest[axis:]) if len(rest) == 2 else size, unit.strip(), own)
     return len(case_ids)
 
 

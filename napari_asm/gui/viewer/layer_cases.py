@@ -10,7 +10,7 @@ from napari.layers import Image, Labels, Layer
 
 from napari_asm.core.arrays import Array, PixelSize
 from napari_asm.core.errors import InputError
-from napari_asm.core.imaging.units import canonical_unit
+from napari_asm.core.imaging.units import AT_DETECTOR, canonical_unit
 from napari_asm.core.limits import MAX_FILE_PIXELS
 from napari_asm.editing.segmenter import Segmenter
 from napari_asm.editing.view import OpenImage
@@ -121,7 +121,10 @@ class _Source:
         lengths = [unit.dimensionality == {"[length]": 1} for unit in units]
         if all(lengths):
             size = tuple(step * (1 * unit).to(units[-1]).magnitude for step, unit in zip(size, units, strict=True))
-            return size, canonical_unit(f"{units[-1]:~}")
+            at_detector = (
+                self.info and self.info.unit == AT_DETECTOR and np.allclose(size[-2:], self.info.pixel_size or 0)
+            )
+            return size, AT_DETECTOR if at_detector else canonical_unit(f"{units[-1]:~}")
         if not any(lengths) and not np.allclose(size, 1):
             return size, "units"
         stated = self._of_file(axes, self.info and (self.info.slice_spacing, *(self.info.pixel_size or (None, None))))
