@@ -22,8 +22,8 @@ from tests.support.desk import Desk
 from tests.support.simulated_drags import worst_place
 
 GOAL, MOST_DRAGS = 0.95, 80
-RETRAIN_GROWTH = 1.25
-"""The workbench retrains after every case. To save time, this waits until there are a quarter more."""
+RETRAIN_GROWTH = 2
+"""The workbench retrains after every case. To save time, this waits until there are twice as many."""
 BANDS = (2, 6, 11, 21, 41, 87)
 
 

@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from napari_asm.core.search.stage import Box, Click
+from napari_asm.core.shapes.pins import Pin
 from napari_asm.editing.canvas import colours
 from napari_asm.editing.drafts import template_edits
 from napari_asm.editing.search.player import Player
@@ -24,7 +25,7 @@ def test_a_new_case_opens_with_the_models_proposal(desk, sample):
     assert len({stroke.colour for stroke in desk.view.scene.strokes}) == 2
 
 
-def test_a_drag_pins_and_refits_live_and_is_saved_on_release(desk):
+def test_a_drag_pins_and_refits_live_and_is_saved_on_release(desk, sample):
     before = shape_on_disk(desk)
     target = before[7] + np.array([6, -5])
     gesture = desk.session.grab(before[7])
@@ -36,7 +37,9 @@ def test_a_drag_pins_and_refits_live_and_is_saved_on_release(desk):
     gesture.end()
     after, annotation = shape_on_disk(desk), desk.session.case.annotation
     assert_allclose(after[7], target)
-    assert np.hypot(*(after[6] - before[6])) > 0.5
+    model = desk.session.model
+    assert_allclose(after, model.refit(model.fit(sample.images[6]), [Pin(tuple(target), 7)]).landmarks)
+    assert (after != before).any(axis=1).sum() > 1
     assert annotation.origin == "corrected" and [pin.landmark for pin in annotation.pins] == ["bone/neck"]
     assert not desk.view.is_moving
 
