@@ -1,11 +1,13 @@
 """A task on this machine's cores."""
 
+import os
 import signal
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import BrokenExecutor, Future
-from contextlib import closing
+from contextlib import closing, suppress
+from multiprocessing import Pipe
 from typing import Any, TypeVar
 
 from napari_asm.core.errors import Cancelled
@@ -16,8 +18,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 CHUNK = 8
 """Items sent to a process at once: enough to hide the round trip, and few enough for all to end together."""
-IDLE_SECONDS = 20
-"""After this long without work a process ends, so none stays behind when its parent is killed."""
 _task: Any = None
 """In a worker process, the task that it runs."""
 
@@ -72,9 +72,8 @@ def run_on_processes(
 def _pooled(task: Any, items: Sequence[Any], jobs: int, chunk: int, in_flight: int) -> Generator[Any]:
     from loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(
-        jobs, timeout=IDLE_SECONDS, initializer=_adopt, initargs=(task,), env=ONE_THREAD_ENVIRONMENT
-    )
+    watched, lifeline = Pipe(duplex=False)
+    pool = ProcessPoolExecutor(jobs, initializer=_adopt, initargs=(task, watched), env=ONE_THREAD_ENVIRONMENT)
     pending: deque[Future[list[Any]]] = deque()
     try:
         for start in range(0, len(items), chunk):
@@ -85,13 +84,23 @@ def _pooled(task: Any, items: Sequence[Any], jobs: int, chunk: int, in_flight: i
             yield from pending.popleft().result()
     finally:
         pool.shutdown(kill_workers=bool(pending))
+        lifeline.close()
+        watched.close()
 
 
-def _adopt(task: Any) -> None:
+def _adopt(task: Any, parent: Any) -> None:
     """Start a worker. Ctrl-C is for the parent, which then ends its workers."""
     global _task
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     _task = task
+    threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+
+def _end_with(parent: Any) -> None:
+    """End this process when the pipe from its parent closes, so that none stays behind after a kill."""
+    with suppress(EOFError, OSError):
+        parent.recv()
+    os._exit(1)
 
 
 def _run_chunk(items: Sequence[Any]) -> list[Any]:
