@@ -4,8 +4,6 @@ from collections.abc import Iterator, Mapping
 
 import cv2
 import numpy as np
-from scipy.ndimage import binary_fill_holes
-from skimage.measure import find_contours, regionprops
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
@@ -71,6 +69,8 @@ def volume_specimen(labels: Array, names: Mapping[int, str] | None = None) -> li
 
 def _boxes(labels: Array) -> dict[int, Box]:
     """Each label's bounding box. Large values, such as packed colours, are numbered first, as memory goes by value."""
+    from skimage.measure import regionprops  # here, so that a command which only writes masks starts sooner
+
     labels = labels.view(np.uint8) if labels.dtype == bool else labels
     values = None
     if labels.dtype != np.uint8 and (labels.max() > MAX_OBJECTS or labels.min() < 0):
@@ -105,6 +105,9 @@ def _trace_pieces(labels: Array, value: int, box: Box, name: str, keep_small: bo
 
 def _outer_borders(mask: Array) -> list[Array]:
     """The half-level contours of marching squares round each piece, whatever its holes hold."""
+    from scipy.ndimage import binary_fill_holes
+    from skimage.measure import find_contours
+
     contours = [one[:-1] - 1 for one in find_contours(np.pad(mask, 1), 0.5, fully_connected="high")]
     outer = [contour for contour in contours if signed_area(contour) > 0]
     return outer if len(outer) in (1, len(contours)) else _outer_borders(binary_fill_holes(mask))
