@@ -1,1 +1,1 @@
-"""The Qt widgets. Each holds no state: a few times a second its `refresh` reads the controllers and shows them."""
+"""The Qt docks. They keep no state: each panel redraws itself on the signals of the controllers in `editing`."""

@@ -18,7 +18,7 @@ from napari_asm.gui.docks.workbench.import_form import show_summary
 from napari_asm.gui.docks.workbench.model_tab import ModelTab
 from napari_asm.gui.docks.workbench.parts_tab import PartsTab
 from napari_asm.gui.docks.workbench.starting import Starts, Welcome
-from napari_asm.gui.docks.workbench.step import Step
+from napari_asm.gui.docks.workbench.step import StepPanel
 from napari_asm.gui.viewer.fronts import workbench_of
 
 if TYPE_CHECKING:
@@ -58,7 +58,7 @@ class ProjectPage(ProjectPanel):
 
     def __init__(self, bench: Workbench, starts: Starts) -> None:
         super().__init__(bench)
-        self.header, self.step, self.card = Header(bench, starts), Step(bench), Card(bench)
+        self.header, self.step, self.card = Header(bench, starts), StepPanel(bench), Card(bench)
         self.tabs = QTabWidget()
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tabs.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -257,7 +257,8 @@ def test_an_organ_is_outlined_on_a_few_slices_then_proposed_and_corrected_in_the
     window.press("Axial")
     edge = window.edge_of_surface()
     window.drag(np.linspace(edge, edge - (0, 0, 4), 4))
-    assert len(session.editor.draft.annotation.pins) == 1 and window.readings[name] > proposed
+    assert len(session.editor.draft.annotation.pins) == 1 and window.readings[name] != proposed
+    assert_allclose(window.edge_of_surface(), edge - (0, 0, 4), atol=1)
     window.press("3-D")
     assert window.viewer.dims.ndisplay == 3
     assert any(isinstance(layer, Surface) and layer.visible for layer in window.viewer.layers)

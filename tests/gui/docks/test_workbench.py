@@ -17,7 +17,7 @@ from napari_asm.editing.commands import COMMANDS
 from napari_asm.gui.docks.kit.theme import colour
 from napari_asm.io.project.store import open_project
 from tests.support import patients
-from tests.support.window import CONTROL, LEFT, RIGHT, SCREEN, SHIFT, Window, pause, wait_until
+from tests.support.window import CONTROL, LEFT, NARROW, RIGHT, SCREEN, SHIFT, Window, pause, wait_until
 
 
 def test_a_first_case_with_landmarks_is_saved_as_it_is_drawn_and_found_again(window, empty_folder, sample):
@@ -210,12 +210,12 @@ def test_closing_the_dock_during_training_loses_nothing(window, folder):
     del window.dock, form
     gc.collect()
     wait_until(lambda: session.model.settings.get("n_levels") == 2)
-    Window.__init__(window, window.viewer)
+    Window.__init__(window, window.viewer, size=NARROW)
     assert window.dock.page.session is session
 
     results = window.show_tab("Results")
-    window.pick(results.detail, "neck")
-    assert results.plot.figure.get_suptitle() == "neck" and results.plot.figure.axes[0].lines
+    window.pick(results.detail, "bone/neck")
+    assert results.plot.figure.get_suptitle() == "bone/neck" and results.plot.figure.axes[0].lines
 
 
 def test_cancel_stops_a_job(window):

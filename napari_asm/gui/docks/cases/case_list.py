@@ -23,7 +23,7 @@ WIDEST_NAME, PADDING = 185, 16
 SAMPLED = 60
 
 
-class CaseTable(QTableView):
+class CaseListView(QTableView):
     """A `CaseList`. Qt asks only for the rows on screen, so its length costs nothing."""
 
     def __init__(self, cases: CaseList) -> None:
@@ -88,7 +88,7 @@ class CaseTable(QTableView):
     def _size_columns(self) -> None:
         metrics = self.horizontalHeader().fontMetrics()
         for number, heading in enumerate(self._model.columns[2:], 2):
-            self.setColumnWidth(number, max(map(metrics.horizontalAdvance, (f"{heading} ▾", WIDE_VALUE))) + 12)
+            self.setColumnWidth(number, max(map(metrics.horizontalAdvance, (f"{heading} ▾", WIDE_VALUE))) + 9)
 
 
 class _CaseModel(QAbstractTableModel):

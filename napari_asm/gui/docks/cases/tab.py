@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QLineEdit, QMenu, QStackedWidget
 from napari_asm.editing.project.case_list import FILTERS
 from napari_asm.editing.workbench import Workbench
 from napari_asm.gui.docks.cases.case_grid import CaseGrid
-from napari_asm.gui.docks.cases.case_list import CaseTable
+from napari_asm.gui.docks.cases.case_list import CaseListView
 from napari_asm.gui.docks.kit.panel import ProjectPanel
 from napari_asm.gui.docks.kit.widgets import Text, add_item, button, choice, column, icon_button, row
 from napari_asm.gui.docks.kit.wording import state_word
@@ -25,7 +25,7 @@ class CasesTab(ProjectPanel):
     def __init__(self, bench: Workbench) -> None:
         super().__init__(bench)
         cases = self.session.cases
-        self.table, self.grid, self.views = CaseTable(cases), CaseGrid(self.session), QStackedWidget()
+        self.table, self.grid, self.views = CaseListView(cases), CaseGrid(self.session), QStackedWidget()
         for view in (self.table, self.grid):
             self._set_up(view)
         self.table.horizontalHeader().sectionClicked.connect(self._sort)
@@ -50,7 +50,7 @@ class CasesTab(ProjectPanel):
         self.follow(self.session.thumbnails.ready, self._repaint_grid)
 
     @property
-    def view(self) -> CaseTable | CaseGrid:
+    def view(self) -> CaseListView | CaseGrid:
         return self.views.currentWidget()
 
     def selected(self) -> list[str]:
@@ -74,7 +74,7 @@ class CasesTab(ProjectPanel):
         else:
             event.ignore()
 
-    def _set_up(self, view: CaseTable | CaseGrid) -> None:
+    def _set_up(self, view: CaseListView | CaseGrid) -> None:
         self.views.addWidget(view)
         view.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         view.setSelectionMode(view.SelectionMode.ExtendedSelection)
@@ -83,7 +83,7 @@ class CasesTab(ProjectPanel):
         view.selectionModel().currentRowChanged.connect(self._open)
         view.selectionModel().selectionChanged.connect(lambda *_: self._show_selection())
 
-    def _show_view(self, view: CaseTable | CaseGrid) -> None:
+    def _show_view(self, view: CaseListView | CaseGrid) -> None:
         """Enter and the keys for the next case follow the list's order, so the grid gives the list its own."""
         self.views.setCurrentWidget(view)
         if view is self.grid:

@@ -25,7 +25,7 @@ from napari_asm.gui.docks.kit.widgets import (
     scrolling,
     set_role,
 )
-from napari_asm.gui.docks.results.views import View, views_of
+from napari_asm.gui.docks.results.pages import ResultPage, pages_of
 from napari_asm.gui.docks.workbench.header import reader_title
 
 if TYPE_CHECKING:
@@ -58,55 +58,55 @@ class ResultsTab(ProjectPanel):
         self.nothing = label(NOTHING_YET, "quiet", wrap=True)
         self.nothing.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.nothing.setMargin(6)
-        self.pages = QStackedLayout()
-        self.pages.addWidget(self.nothing)
-        self.pages.addWidget(self.table)
+        self.shown = QStackedLayout()
+        self.shown.addWidget(self.nothing)
+        self.shown.addWidget(self.table)
         self._drawn: tuple[object, ...] = ()
         self._listed: list[object] = []
         choosers = row(self.chooser, self.detail, self.save, self.report, gap=4, grow=self.chooser)
         self.detail.setMinimumContentsLength(12)
         actions = row(accuracy, shapes, self.compare, gap=4)
-        self.setLayout(column(actions, choosers, self.pages, self.caption, gap=4, grow=self.pages))
+        self.setLayout(column(actions, choosers, self.shown, self.caption, gap=4, grow=self.shown))
 
     def refresh(self) -> None:
-        views = views_of(self.session)
-        offer(self.chooser, dict.fromkeys(views))
-        for title, view in reversed(views.items()):
-            if view.result and not any(view.source is source for source in self._listed):
+        pages = pages_of(self.session)
+        offer(self.chooser, dict.fromkeys(pages))
+        for title, page in reversed(pages.items()):
+            if page.result and not any(page.source is source for source in self._listed):
                 self.chooser.setCurrentText(title)  # a result that has just come is shown at once
-        self._listed = [view.source for view in views.values()]
+        self._listed = [page.source for page in pages.values()]
         self.compare.setEnabled(len(self.session.readers.names) > 1)
-        self.chooser.setVisible(bool(views))
-        self._show(views.get(self.chooser.currentText()))
+        self.chooser.setVisible(bool(pages))
+        self._show(pages.get(self.chooser.currentText()))
 
-    def _show(self, view: View | None) -> None:
-        offer(self.detail, {text: text for text in (view.details if view else ())})
+    def _show(self, page: ResultPage | None) -> None:
+        offer(self.detail, {text: text for text in (page.details if page else ())})
         self.detail.setVisible(self.detail.count() > 0)
-        self.save.setVisible(view is not None and view.result in ("analysis", "agreement"))
-        self.report.setVisible(view is not None and view.result == "evaluation")
-        stale = bool(view and view.result and self.session.results.is_stale(view.result))
+        self.save.setVisible(page is not None and page.result in ("analysis", "agreement"))
+        self.report.setVisible(page is not None and page.result == "evaluation")
+        stale = bool(page and page.result and self.session.results.is_stale(page.result))
         set_role(self.caption, "error" if stale else "quiet")
-        self.caption.say(OUT_OF_DATE if stale else view.caption if view else "")
-        if view is None:
-            self.pages.setCurrentWidget(self.nothing)
+        self.caption.say(OUT_OF_DATE if stale else page.caption if page else "")
+        if page is None:
+            self.shown.setCurrentWidget(self.nothing)
             return
-        wanted = self.chooser.currentText(), self.detail.currentText(), id(view.source), colour("text")
+        wanted = self.chooser.currentText(), self.detail.currentText(), id(page.source), colour("text")
         if wanted != self._drawn[:-1]:
-            self._drawn = *wanted, view.source  # kept, so that no other result takes its id
-            self._draw(view.make(*[self.detail.currentText()] * bool(view.details)))
+            self._drawn = *wanted, page.source  # kept, so that no other result takes its id
+            self._draw(page.make(*[self.detail.currentText()] * bool(page.details)))
 
     def _draw(self, content: Any) -> None:
         if isinstance(content, Table):
             self.table.show_table(content)
-            self.pages.setCurrentWidget(self.table)
+            self.shown.setCurrentWidget(self.table)
             return
         if self.plot is None:
             from napari_asm.gui.docks.kit.plots import Plot
 
             self.plot = Plot(self._picked)
-            self.pages.addWidget(scrolling(self.plot))
+            self.shown.addWidget(scrolling(self.plot))
         self.plot.show_figure(content)
-        self.pages.setCurrentIndex(self.pages.count() - 1)
+        self.shown.setCurrentIndex(self.shown.count() - 1)
 
     def _picked(self, event: Any) -> None:
         from napari_asm.workflows.figures import picked_case
@@ -121,7 +121,7 @@ class ResultsTab(ProjectPanel):
         open_outside(self.session.results.evaluation.report)
 
     def _save(self) -> None:
-        results, result = self.session.results, views_of(self.session)[self.chooser.currentText()].result
+        results, result = self.session.results, pages_of(self.session)[self.chooser.currentText()].result
         if folder := ask_folder(self, "Save the results in"):
             self.front.jobs.attempt(partial(getattr(results, f"save_{result}"), folder))
 
@@ -137,7 +137,7 @@ class ResultsTab(ProjectPanel):
 
     def _ask_analysis(self) -> None:
         groups = {name: name for name in self.session.results.groups}
-        group = choice_field("group", "Compare by", {"Nothing": None} | groups, value=groups.get("group"))
+        group = choice_field("group", "Compare by", groups if "group" in groups else {"Nothing": None} | groups)
         unaccepted = CheckBox(name="unaccepted", text="Include outlines that are not accepted")
         about = "Groups are the columns of a table of cases, which the Project menu imports."
         self.ask("Shapes", "Analyse", [group, unaccepted], self.session.results.analyse, about=about)

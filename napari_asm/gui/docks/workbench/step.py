@@ -16,7 +16,7 @@ RESCUES = "save_again", "show_again"
 """While one of these commands applies, nothing else can be done, so it takes the main button."""
 
 
-class Step(ProjectPanel):
+class StepPanel(ProjectPanel):
     """The hint, the tool bar, and the main button between those for the previous and the next case."""
 
     def __init__(self, bench: Workbench) -> None:

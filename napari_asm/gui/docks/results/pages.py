@@ -9,11 +9,11 @@ from napari_asm.editing.project.session import Session
 from napari_asm.gui.docks.kit.tables import Table, cell_text
 from napari_asm.gui.docks.kit.wording import column_title, method_title
 
-Views = Iterator[tuple[str, "View"]]
+Pages = Iterator[tuple[str, "ResultPage"]]
 
 
 @dataclass(frozen=True, eq=False)
-class View:
+class ResultPage:
     """One way to look at `source`, which is the `result` of that name if it is one of the session's results.
 
     `make` gives a `Table`, or a function that draws into `figure`. It takes one of the `details` if there are any.
@@ -26,26 +26,28 @@ class View:
     details: Sequence[str] = ()
 
 
-def views_of(session: Session) -> dict[str, View]:
-    """All that there is to show, by title. Each result's main view comes first."""
+def pages_of(session: Session) -> dict[str, ResultPage]:
+    """All that there is to show, by title. Each result's main page comes first."""
     results, model, curve = session.results, session.model, session.stack.curve
-    views: dict[str, View] = {}
+    pages: dict[str, ResultPage] = {}
     if curve is not None:
-        views["This series over time"] = View(curve, partial(_curve, curve), "A click on a point opens its frame.")
+        pages["This series over time"] = ResultPage(
+            curve, partial(_curve, curve), "A click on a point opens its frame."
+        )
     for found, listed in ((results.evaluation, _accuracy), (results.analysis, _shapes), (results.agreement, _readers)):
-        views.update(listed(found) if found is not None else ())
+        pages.update(listed(found) if found is not None else ())
     if model is not None and any(hasattr(stage, "learned") for stage in model.stages):
         names = model.template.landmark_names
-        views["Model: a landmark"] = View(
+        pages["Model: a landmark"] = ResultPage(
             model, partial(_appearance, model), "What the model expects there.", "", names
         )
-    return views
+    return pages
 
 
-def _accuracy(evaluation: Any) -> Views:
+def _accuracy(evaluation: Any) -> Pages:
     from napari_asm.workflows.evaluate.scores import title
 
-    view = partial(View, evaluation, result="evaluation")
+    page = partial(ResultPage, evaluation, result="evaluation")
     several, measures = len(evaluation.methods) > 1, evaluation.headline
 
     def summary() -> Table:
@@ -71,18 +73,18 @@ def _accuracy(evaluation: Any) -> Views:
         rows = [[round(row["n_train"]), row["mean"], row["sd"]] for row in evaluation.curve_rows()]
         return Table(["Examples", title(evaluation.measure), "SD"], rows)
 
-    yield "Accuracy: summary", view(summary, " ".join([f"{evaluation.scheme}.", *evaluation.notes]))
-    yield "Accuracy: worst cases first", view(cases, "A click on a row opens its case.")
+    yield "Accuracy: summary", page(summary, " ".join([f"{evaluation.scheme}.", *evaluation.notes]))
+    yield "Accuracy: worst cases first", page(cases, "A click on a row opens its case.")
     if evaluation.methods[0].counts:
-        yield "Accuracy: objects found", view(objects, "A click on a row opens its image.")
+        yield "Accuracy: objects found", page(objects, "A click on a row opens its image.")
     if evaluation.curve:
-        yield "Accuracy: more examples?", view(learning, evaluation.advice())
+        yield "Accuracy: more examples?", page(learning, evaluation.advice())
 
 
-def _shapes(analysis: Any) -> Views:
+def _shapes(analysis: Any) -> Pages:
     from napari_asm.workflows.figures import FIGURES
 
-    view = partial(View, analysis, result="analysis")
+    page = partial(ResultPage, analysis, result="analysis")
 
     def tests() -> Table:
         rows = [[test.term.replace("_", " "), 100 * test.r2, test.f, test.p] for test in analysis.tests]
@@ -93,17 +95,17 @@ def _shapes(analysis: Any) -> Views:
 
     opening = analysis.summary().partition("\n")[0]
     for name, draw in FIGURES.items():
-        yield f"Shapes: {name.lower()}", view(lambda draw=draw: partial(draw, analysis), opening)
-    yield "Shapes: tests", view(tests, " ".join(["Procrustes ANOVA, by permutation.", *analysis.notes]))
+        yield f"Shapes: {name.lower()}", page(lambda draw=draw: partial(draw, analysis), opening)
+    yield "Shapes: tests", page(tests, " ".join(["Procrustes ANOVA, by permutation.", *analysis.notes]))
     if analysis.suspects:
-        yield "Shapes: cases to check", view(suspects, "A click on a row opens its case.")
+        yield "Shapes: cases to check", page(suspects, "A click on a row opens its case.")
 
 
-def _readers(agreement: Any) -> Views:
+def _readers(agreement: Any) -> Pages:
     from napari_asm.workflows.evaluate.scores import headline, title
     from napari_asm.workflows.figures import bland_altman_figure
 
-    view = partial(View, agreement, result="agreement")
+    page = partial(ResultPage, agreement, result="agreement")
     measures = headline(agreement.template, [agreement.outlines])
     readings = {column_title(name): pair for name, pair in agreement.readings.items()}
 
@@ -127,10 +129,10 @@ def _readers(agreement: Any) -> Views:
         return partial(bland_altman_figure, readings[name][0], readings[name][1], name)
 
     caption = " ".join([f"{len(agreement.cases)} cases that both have accepted.", *agreement.notes])
-    yield "Readers: measurements", view(measurements, caption)
-    yield "Readers: Bland-Altman", view(plot, caption, details=list(readings))
-    yield "Readers: outlines", view(outlines, caption)
-    yield "Readers: cases", view(cases, "A click on a row opens its case.")
+    yield "Readers: measurements", page(measurements, caption)
+    yield "Readers: Bland-Altman", page(plot, caption, details=list(readings))
+    yield "Readers: outlines", page(outlines, caption)
+    yield "Readers: cases", page(cases, "A click on a row opens its case.")
 
 
 def _appearance(model: Any, landmark: str) -> object:
