@@ -74,6 +74,11 @@ class Window:
         self.settle()
         return self.session
 
+    def stop_learning(self) -> None:
+        """Keep the present model, where a test does not need the seconds that each further training takes."""
+        self.settle()
+        self.session.trainer.set_learning(False)
+
     def catch_up(self) -> None:
         """Wait until the dock shows what has been done so far, though jobs may still run."""
         reached: list[bool] = []

@@ -27,13 +27,13 @@ def start_from(window, images, **options):
 
 
 def test_chests_are_outlined_reviewed_and_exported_with_their_areas(window, answers, tmp_path):
-    lungs = patients.write_chests(tmp_path / "chests", 8)
+    lungs = patients.write_chests(tmp_path / "chests", 4)
     session = start_from(window, tmp_path / "chests")
     for lung in lungs["chest_0"]:
-        window.outline(ellipse(*lung))
+        window.outline(ellipse(*lung, 14))
         assert "second part" in window.dock.page.step.hint.text()
     window.press("Accept")
-    window.settle()
+    window.stop_learning()
 
     parts = window.show_tab("Parts").table
     for line, name in enumerate(["right lung", "left lung"]):
@@ -56,8 +56,8 @@ def test_chests_are_outlined_reviewed_and_exported_with_their_areas(window, answ
     window.settle()
     window.press("Thumbnails")
     window.click_cell(cases.grid, 0)
-    window.click_cell(cases.grid, 6, modifier=SHIFT)
-    window.press("Accept these 7")
+    window.click_cell(cases.grid, 2, modifier=SHIFT)
+    window.press("Accept these 3")
     window.settle()
 
     answers.append(tmp_path / "areas.csv")
@@ -66,7 +66,7 @@ def test_chests_are_outlined_reviewed_and_exported_with_their_areas(window, answ
     window.press("Project", "Export outlines…")
     window.submit(kind="slicer", folder=tmp_path / "slicer")
     table = rows_of(tmp_path / "areas.csv")
-    assert len(list((tmp_path / "slicer").glob("*.mrk.json"))) == len(table) == 8
+    assert len(list((tmp_path / "slicer").glob("*.mrk.json"))) == len(table) == 4
     for name, own in lungs.items():
         areas = [float(table[name][f"{side} lung_area_mm2"]) for side in ("right", "left")]
         assert table[name]["status"] == "accepted"
@@ -86,9 +86,9 @@ def test_a_stack_gives_a_volume_and_a_film_a_curve(window, tmp_path):
 
     window.click_cell(cases.table, 4)
     window.settle()
-    window.outline(ellipse(*ventricle(20)))
+    window.outline(ellipse(*ventricle(20), 14))
     window.key("Return")
-    window.settle()
+    window.stop_learning()
     carry(4)
     for end in (1, 7):
         window.click_cell(cases.table, end)
@@ -162,7 +162,7 @@ def test_measurements_are_defined_by_clicking_and_reach_the_list_the_table_and_t
 
 
 def test_a_second_reader_works_blind_and_is_compared_with_the_first(window, answers, tmp_path):
-    lungs = patients.write_chests(tmp_path / "chests", 4)
+    lungs = patients.write_chests(tmp_path / "chests", 3)
     session = start_from(window, tmp_path / "chests")
 
     def read(scale):
@@ -248,7 +248,7 @@ def test_an_organ_is_outlined_on_a_few_slices_then_proposed_and_corrected_in_the
     [drawn] = [value for name, value in window.readings.items() if "volume" in name]
     assert drawn == approx(volumes[0], rel=0.15)
     window.key("Return")
-    window.settle()
+    window.stop_learning()
     assert (session.case.id, session.editor.status) == ("scan 1", "proposed")
     [name] = [name for name in window.readings if "volume" in name]
     proposed = window.readings[name]

@@ -127,7 +127,7 @@ def test_the_list_follows_keys_filters_and_acts_on_the_case_that_it_shows(window
     window.key("Down")
     window.settle()
     assert session.case.id == "bone_006" and tab.selected() == ["bone_006"]
-    session.trainer.set_learning(False)
+    window.stop_learning()
     window.key("Return")
     window.settle()
     assert session.cases.summary("bone_006").status == "accepted" and tab.selected() == ["bone_007"]
@@ -231,6 +231,7 @@ def test_cancel_stops_a_job(window):
 
 def test_results_open_their_case_and_say_when_they_are_out_of_date(window, folder):
     session, tab = window.open(folder), window.show_tab("Results")
+    window.stop_learning()
     window.press("Accuracy…")
     window.submit(scheme="Hold out 30 %")
     window.pick(tab.chooser, "Accuracy: worst cases first")
@@ -257,6 +258,7 @@ def test_results_open_their_case_and_say_when_they_are_out_of_date(window, folde
 
 def test_export_and_import_through_the_menu(window, folder, tmp_path):
     window.open(folder)
+    window.stop_learning()
     window.press("Project", "Export outlines…")
     window.submit(kind="slicer", folder=tmp_path / "out")
     window.press("Project", "Import annotations…")

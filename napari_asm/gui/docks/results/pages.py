@@ -1,4 +1,4 @@
-"""The tables and plots that can be shown of a project's results. The workflows are imported only once they have run."""
+"""The tables and plots of a project's results. The workflows are imported only once they have run."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
