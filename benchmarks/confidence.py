@@ -19,7 +19,7 @@ import napari_asm as asm
 from benchmarks.datasets import SETS, Split, load, score, trained
 from benchmarks.papers import print_table
 from napari_asm.core.arrays import Array
-from napari_asm.core.methods.confidence.stage import SIGNS, Evidence
+from napari_asm.core.methods.confidence.stage import Evidence
 from napari_asm.core.scoring.metrics import boundary_errors
 from napari_asm.core.stats.alignment import rms_radius
 
@@ -31,10 +31,8 @@ N_HELD_OUT, N_FOREIGN = 12, 2
 CAUTION = 3.0
 """How much worse a wrong fit called `ok` is than a good one sent for review."""
 FAILED, GOOD = 0.7, 0.8
-DIRECTIONS = (0, 1, 1, -1, -1, -1, -1, -1, 0, 1, 1, 1)
+DIRECTIONS = (0, 1, 1, -1, -1, -1, -1, -1, 0, 1)
 """Which way each sign may count. No data should make a worse sign raise the confidence."""
-BORDER_SIGNS = 2
-"""The last of `SIGNS`, which need a border detector."""
 
 
 @dataclass(frozen=True)
@@ -94,9 +92,8 @@ def collect(data: Path, names: Sequence[str]) -> Iterator[Row]:
             yield from rows_of(name, trained(split.pick(draw)), split.pick(rest), foreign[number % 2 :: 2])
 
 
-def fit_confidence(rows: Sequence[Row], border: bool) -> Array:
+def fit_confidence(rows: Sequence[Row]) -> Array:
     """A logistic regression in which small sets count more than their size."""
-    rows = [row for row in rows if not (border and row.name == "wings")]
     signs = np.array([row.evidence.signs for row in rows])
     labels = np.interp([row.quality for row in rows], [FAILED, GOOD + 0.03], [0, 1])
     keys = [f"{row.name} {row.kind} {label > 0.5}" for row, label in zip(rows, labels, strict=True)]
@@ -104,9 +101,7 @@ def fit_confidence(rows: Sequence[Row], border: bool) -> Array:
     weights = 1 / np.sqrt(np.bincount(groups)[groups] + 5)
     weights *= np.where(labels > 0.5, 1, weights[labels > 0.5].sum() / weights[labels <= 0.5].sum())
     weights *= np.where(labels > 0.5, [1 if row.n_examples >= 5 else 0.5 for row in rows], CAUTION)
-    used, slopes = len(SIGNS) - (0 if border else BORDER_SIGNS), np.zeros(len(SIGNS))
-    slopes[:used] = logistic_regression(signs[:, :used], labels, weights, DIRECTIONS[:used])
-    return slopes
+    return logistic_regression(signs, labels, weights, DIRECTIONS)
 
 
 def logistic_regression(signs: Array, labels: Array, weights: Array, directions: Sequence[int]) -> Array:
@@ -139,7 +134,7 @@ def report(rows: Sequence[Row]) -> None:
     table, totals = [], np.zeros((4, 2), int)
     for name in dict.fromkeys(row.name for row in rows):
         own, others = [row for row in rows if row.name == name], [row for row in rows if row.name != name]
-        slopes, error_slopes = fit_confidence(others, name != "wings"), fit_errors(others, name != "wings")
+        slopes, error_slopes = fit_confidence(others), fit_errors(others, name != "wings")
         groups = (
             [row for row in own if row.kind == "foreign"],
             [row for row in own if row.kind == "own" and row.quality < FAILED],
@@ -153,7 +148,7 @@ def report(rows: Sequence[Row]) -> None:
     table.append(["all", *(f"{a} of {b}" for a, b in totals), ""])
     header = ["Set", "Something else", "Failed", "Made to fail", "Good, from 5 on", "Rank correlation of errors"]
     print_table("Marked `review`, with coefficients from the other sets", header, table)
-    fitted = {"WITH_BORDER": fit_confidence(rows, True), "WITHOUT_BORDER": fit_confidence(rows, False)}
+    fitted = {"ODDS_OF_GOOD": fit_confidence(rows)}
     fitted |= {"ERRORS_ON_CONTOURS": fit_errors(rows, True), "ERRORS_ELSEWHERE": fit_errors(rows, False)}
     for constant, values in fitted.items():
         print(f"{constant} = {tuple(values.round(2).tolist())}")

@@ -52,7 +52,7 @@ def train_wrapped(
     verifier, probe, locator = run_jobs(jobs, portion(progress, split + 0.05, 0.99))
     stages += (
         FollowPins(prior, None, None),
-        train_confidence(data.template, layout, views, verifier, [probe] * 3, probe, frame=layout.frame),
+        train_confidence(layout, views, verifier, [probe] * 3, probe, frame=layout.frame),
     )
     if not locate:
         return shape_model, stages

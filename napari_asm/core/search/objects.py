@@ -10,8 +10,8 @@ from napari_asm.core.search.stage import Fit
 from napari_asm.core.shapes.rasterise import fill_polygon
 from napari_asm.core.shapes.template import Template
 
-PRESENT = 0.5
-"""The `presence` from which a fit counts as an object."""
+PRESENT = 0.4
+"""The `presence` from which a fit counts as an object: a doubtful one is better shown for review than left out."""
 SAME_OBJECT = 0.6
 """Two outlines are of one object if they share more than this of the smaller one's region."""
 GRID = 96

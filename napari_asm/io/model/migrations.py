@@ -33,10 +33,9 @@ _FORMAT_1_FIELDS: dict[str, Header] = {
     "regression": {"iterations": 2},
     "border": {"iterations": 3},
     "judge": {
-        "weights": [-7.9, 8.1, 3.8, -4.3, -2.4, -2.7, 0, 0, 0, 0, 0, 0],
+        "weights": [-7.9, 8.1, 3.8, -4.3, -2.4, -2.7, 0, 0, 0, 0],
         "error_weights": [[0.14, -1.3, 1, 0, 0, 0, 0, 0]] * 2,
         "border": None,
-        "usual_support": 1.0,
         "hand": None,
         "overhang": 1.0,
         "n_examples": 1,

@@ -35,7 +35,7 @@ def train_adapted(
     def train(data: TrainingSet, progress: Progress, effort: float) -> Model:
         return assemble(*train_cascade(data, settings, progress, effort), channels=mix, n_unlabelled=data.n_fitted)
 
-    goes_on = settings.unlabelled and settings.locate and learns_from_pool(data)
+    goes_on = settings.locate and learns_from_pool(data)
     model = train(data, portion(progress, 0, FIRST_SHARE if goes_on else 1), 1.0)
     on_model(model)
     return self_train(model, data, train, portion(progress, FIRST_SHARE, 1)) if goes_on else model

@@ -1,7 +1,6 @@
 """Learning from unlabelled images by self-training: the most confident fits join the examples, in growing shares."""
 
 import math
-import os
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -18,6 +17,8 @@ from napari_asm.core.threads import map_threads
 
 MAX_POOL = 48
 """Unlabelled images that are used, spread over all. More would cost time, and add little to these."""
+MAX_PLATES = 8
+"""The same where an image holds several objects."""
 ROUNDS = ((0.3, 0.25), (0.6, 0.5), (0.85, 0.5))
 """For each round, the share of the pool that may join, and the least confidence with which a fit does."""
 DRAFT_EFFORT = 0.5
@@ -38,7 +39,10 @@ def learns_from_pool(data: TrainingSet) -> bool:
 def self_train(model: Model, data: TrainingSet, train: Trainer, progress: Progress) -> Model:
     """A model that has also learned from the fits of `data.unlabelled`, starting with those of `model`."""
     radius, first = float(np.median(rms_radius(data.shapes))), model
-    images = [_reduced(image, radius) for image in readable(evenly(data.unlabelled, MAX_POOL))]
+    images = [
+        _reduced(image, radius)
+        for image in readable(evenly(data.unlabelled, MAX_PLATES if model.several else MAX_POOL))
+    ]
     rounds = ROUNDS if len(data) < 3 else ROUNDS[1:]
     for number, (share, least) in enumerate(rounds):
         report, fits = portion(progress, number / len(rounds), (number + 1) / len(rounds)), []

@@ -9,5 +9,4 @@ class CascadeSettings(Settings):
     """The settings of the default method."""
 
     locate: bool = Field(True, description="First find the object anywhere in the image, at any size.")
-    unlabelled: bool = Field(True, description="Also learn from the confident fits of images that have no outline.")
     n_starts: int = Field(1200, ge=200, le=6000, description="Disturbed starts that each regression level learns from.")

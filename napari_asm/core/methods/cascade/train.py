@@ -89,7 +89,7 @@ def train_cascade(
     locator, border, sharpen, *levels = run_jobs(jobs, portion(progress, 0.3, 1.0))
 
     probe = min(levels, key=lambda level: abs(level.spacing - PROBE_SPACING))
-    judge = train_confidence(template, layout, views, locator.verifier, levels, probe, inside=inside, border=border)
+    judge = train_confidence(layout, views, locator.verifier, levels, probe, inside=inside, border=border)
     stages: list[Stage] = [locator] if settings.locate else []
     stages.append(Focus(layout.frame))
     if len(template.contours) >= CROWDED:

@@ -20,7 +20,6 @@ from napari_asm.core.shapes.template import Template
 
 UNLIKE, UNSTEADY = "it does not look like the examples", "the image does not hold the outline in place"
 OTHER_IMAGE, ODD_SHAPE = "the image is of another kind than the examples", "its shape is unlike the examples'"
-NO_BORDER = "no border shows along part of the outline"
 LEAVES, MIRRORED = "it leaves the image", "it looks like a mirror image of the examples"
 SIGNS = {
     "constant": (1.0, ""),
@@ -33,8 +32,6 @@ SIGNS = {
     "strain": (0.0, ODD_SHAPE),
     "fewness": (0.0, ""),
     "weakest pull": (0.4, UNSTEADY),
-    "border": (0.9, NO_BORDER),
-    "weakest stretch": (0.6, NO_BORDER),
 }
 """What a fit is judged by: each sign's value in a good fit, and what to say if it is the cause of doubt."""
 RULED_OUT = 0.3
@@ -42,14 +39,14 @@ RULED_OUT = 0.3
 OVERHANG_SLACK = 0.03
 """The share of the landmarks that may leave the image beyond what the examples' did."""
 N_STRETCHES = 8
-"""The runs of landmarks, of which the one with the least border counts by itself."""
+"""The runs of landmarks, of which the one with the least pull counts by itself."""
 LOST = 0.2
 """The error, as a share of the radius, that is added for a fit with no confidence at all."""
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """What was measured on one fit: a value for each of `SIGNS`, (n, k) signs of each landmark's error, and its hand."""
+    """What was measured on one fit: each of `SIGNS`, (n, k) signs of the landmarks' errors, and its hand."""
 
     signs: Array
     error_signs: Array
@@ -60,10 +57,10 @@ class Evidence:
 class Confidence:
     """Gives a fit its confidence, reasons and expected errors.
 
-    A good fit looks like the object to the `verifier`, comes back when pushed aside with the `probe`, has about the
-    `usual` traits, and lies on a `border` about as surely as the examples, which had `usual_support`. `hand` scores
-    a mirror image below zero. `overhang` is the share of an example that left its image at most. With a `frame` it
-    makes its own view of the object; without, the search's view is the one it was trained on.
+    A good fit looks like the object to the `verifier`, comes back when pushed aside with the `probe`, and has about the
+    `usual` traits. The `border` detector says where on it the errors are. `hand` scores a mirror image below zero.
+    `overhang` is the share of an example that left its image at most. With a `frame` it makes its own view of the
+    object; without, the search's view is the one it was trained on.
     """
 
     prior: ShapePrior
@@ -77,7 +74,6 @@ class Confidence:
     error_weights: tuple[tuple[float, ...], tuple[float, ...]]
     """On contours, and elsewhere."""
     border: BorderDetector | None
-    usual_support: float
     hand: Verifier | None
     overhang: float
     n_examples: int
@@ -105,7 +101,7 @@ class Confidence:
         pull, n_runs = float(pulls.mean()), max(N_STRETCHES, len(template.parts))
         excess = group_distances(traits(scene, prior, self.verifier.patches, shape) - self.usual) / self.tolerances - 1
         strain = np.log((prior.strain(shape) + 1) / max(len(prior.modes) - N_POSE_MODES + 1, 1))
-        support, uncertainty, border = np.ones(len(shape)), np.ones(len(shape)), np.ones(1)
+        support, uncertainty = np.ones((2, len(shape)))
         if self.border:
             support[on] = self.border.support(scene, on, shape, self.border.steps(template, prior, shape))
             uncertainty = (
@@ -113,11 +109,10 @@ class Confidence:
                 if state.border_uncertainty is None
                 else state.border_uncertainty
             )
-            border = support[on] / self.usual_support
         # The limits keep one excellent sign from making up for a bad one.
         signs = [1, min(patches @ self.verifier.weights + self.verifier.bias, 1.4), min(pull, 0.7), *excess.clip(0, 2)]
         signs += [min(state.surprise, 4), min(max(strain, -1), 2.5), self.n_examples**-0.5]
-        signs += [min(_weakest(pulls, n_runs), 0.6), min(border.mean(), 1), min(_weakest(border, n_runs), 0.7)]
+        signs += [min(_weakest(pulls, n_runs), 0.6)]
         lengths = [np.sqrt((np.abs(left) ** 2).mean(axis=0)), np.abs(prior.smoothed(shape, 0.1) - shape), prior.spreads]
         local = np.vstack(
             [

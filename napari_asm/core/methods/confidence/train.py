@@ -17,14 +17,12 @@ from napari_asm.core.methods.shared.regressor import LabelledView, Regressor
 from napari_asm.core.methods.shared.ridge import cross_validated_ridge
 from napari_asm.core.methods.shared.training_views import Layout, TrainingViews
 from napari_asm.core.search.training_set import evenly
-from napari_asm.core.shapes.template import Template
 
 TELLING = 0.9
 """The share of held-out views whose hand must be told rightly, for the examples to be able to tell."""
 
 
 def train_confidence(
-    template: Template,
     layout: Layout,
     views: TrainingViews,
     verifier: Verifier,
@@ -36,15 +34,8 @@ def train_confidence(
     frame: ObjectFrame | None = None,
 ) -> Confidence:
     """The stage for a model whose search ends with these regression `levels`."""
-    prior, truths, on = layout.prior, views.originals, np.flatnonzero(template.on_contour)
+    prior, truths = layout.prior, views.originals
     usual, tolerances = usual_traits(np.array([traits(t.scene, prior, verifier.patches, t.shape) for t in truths]))
-    support = (
-        np.mean(
-            [border.support(t.scene, on, t.shape, border.steps(template, prior, t.shape)) for t in views.close[:20]]
-        )
-        if border
-        else 1
-    )
     is_handed = layout.twin_order is None and not layout.frame.mirrored and len(truths) > 2 and not inside
     hand = _learn_hand(prior, evenly(views.close, 40), verifier, levels) if is_handed else None
     return Confidence(
@@ -55,10 +46,9 @@ def train_confidence(
         frame,
         usual,
         tolerances,
-        weights.WITH_BORDER if border else weights.WITHOUT_BORDER,
+        weights.ODDS_OF_GOOD,
         (weights.ERRORS_ON_CONTOURS, weights.ERRORS_ELSEWHERE),
         border,
-        max(float(support), 0.05),
         hand,
         learn_habits(layout, views.extents).overhang,
         len(truths),

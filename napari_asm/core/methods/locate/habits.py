@@ -1,6 +1,5 @@
 """Where in their images the examples lay, and how large they were."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 

@@ -138,10 +138,10 @@ class Locator:
 
         for sweep in self._sweeps(state.source):
             waiting += self._best(state, sweep, click, N_ATTEMPTS)
-            if len(tried) < N_ATTEMPTS - 1 and (best := best_untried()) and best.score >= PROMISING:
-                if all(best.score > earlier.score - 0.1 for earlier in tried):
-                    tried.append(best)
-                    yield best
+            least = max([PROMISING, *(earlier.score - 0.1 for earlier in tried)])
+            if len(tried) < N_ATTEMPTS - 1 and (best := best_untried()) and best.score >= least:
+                tried.append(best)
+                yield best
         least = max(max(found.score for found in waiting) - BEHIND, FAINT)
         while len(tried) < N_ATTEMPTS and (best := best_untried()) and (best.score >= least or not tried):
             tried.append(best)

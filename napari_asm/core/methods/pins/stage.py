@@ -19,7 +19,7 @@ SLACK, ROUGH = 0.75, 0.7
 
 @dataclass(frozen=True, eq=False)
 class FollowPins:
-    """The stage that bends a shape through its pins. With a `border` detector, the contour near the pins is searched again."""
+    """The stage that bends a shape through its pins. With a `border` detector, it searches near them again."""
 
     prior: ShapePrior
     inside: InsideMap | None

@@ -64,7 +64,7 @@ def foreground(scene: Scene) -> Array:
 
 @dataclass(frozen=True, eq=False)
 class Marks:
-    """Classifiers of the inside, of a point on a `middle` that runs along a patch, and of a `tip` that points along it."""
+    """Classifiers of the inside, of a `middle` line that runs along a patch, and of a `tip` that points along it."""
 
     inside: InsideMap
     middle: Network

@@ -50,7 +50,7 @@ def _covered(midline: Array, size: tuple[int, ...], thickness: int) -> Array:
 
 
 def _best_subset(worth: Array, clashes: Array) -> Array:
-    """Which items to take for the most worth, less the clashes of each pair. Each in turn is forced in, then kept if it pays."""
+    """The items of most worth, less each pair's clash. Each in turn is forced in, and kept if that pays."""
     np.fill_diagonal(clashes, 0)
 
     def settled(taken: Array, forced: int) -> tuple[float, Array]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from napari_asm.core.arrays import Array, from_complex, to_complex
 from napari_asm.core.imaging.prepared_image import PreparedImage, transform
-from napari_asm.core.methods.confidence.stage import NO_BORDER, ODD_SHAPE, UNLIKE, verdict
+from napari_asm.core.methods.confidence.stage import ODD_SHAPE, UNLIKE, verdict
 from napari_asm.core.methods.pins.snap_to_pins import untangle
 from napari_asm.core.methods.ribbon.marks import VIEW_WIDTH, Marks, chances, patches
 from napari_asm.core.methods.ribbon.midline import Ribbon, length_of, midline_of, tangents_of
@@ -28,7 +28,7 @@ SIGNS = {
     "worst stretch": (-0.5, "it runs into another object, or loses its own"),
     "tips": (-0.5, "an end cannot be made out"),
     "length": (0.5, ODD_SHAPE),
-    "border": (0.6, NO_BORDER),
+    "border": (0.6, "no border shows along part of the outline"),
 }
 """As in the confidence of other objects."""
 WEIGHTS = (2.0, 1.0, 0.5, 0.5, -0.3, 2.0)

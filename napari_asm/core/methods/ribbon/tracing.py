@@ -1,6 +1,7 @@
 """Candidate midlines: the best path of a likely length through each likely cell, by dynamic programming."""
 
 import math
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -81,7 +82,7 @@ def trace(marks: Marks, ribbon: Ribbon, scene: Scene) -> tuple[list[Array], Arra
     behind, ahead = totals[:, seeds, ways].T, totals[:, seeds, opposite[ways]].T
     through = (behind[:, :, None] + ahead[:, None] - gains[seeds, ways][:, None, None]).reshape(len(seeds), len(counts))
     found: dict[tuple[complex, ...], tuple[float, Array]] = {}
-    for low, high in zip(LENGTHS, LENGTHS[1:], strict=False):
+    for low, high in pairwise(LENGTHS):
         splits = np.flatnonzero((deviations >= low) & (deviations < high))
         values = through[:, splits] - 0.5 * deviations[splits] ** 2
         for seed in np.flatnonzero(values.max(axis=1, initial=-1e9) > 0.75 * WORST_STEP * usual):

@@ -12,9 +12,7 @@ BATCH, RATE, DECAY = 256, 0.012, 0.02
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """A perceptron with one hidden layer. The log-odds are
-
-    `max(features @ hidden + hidden_bias, 0) @ output + output_bias`."""
+    """A perceptron whose log-odds are `max(features @ hidden + hidden_bias, 0) @ output + output_bias`."""
 
     hidden: Array
     hidden_bias: Array

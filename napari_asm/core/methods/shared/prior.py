@@ -26,7 +26,8 @@ GENERIC_DEVIATION = 0.02
 class ShapePrior:
     """A Gaussian on shapes: a centred mean (n, 2), and orthonormal complex modes (k, n) with their deviations.
 
-    The first four modes are the pose. `roughness` is the deviation of single landmarks. Lengths are in pixels of the object's view.
+    The first four modes are the pose. `roughness` is the deviation of single landmarks.
+    Lengths are in pixels of the object's view.
     """
 
     mean: Array

@@ -81,7 +81,7 @@ class Regressor:
         return shapes + step * ((features @ self.weights + self.bias) @ self.basis.view(np.float32)).view(np.complex64)
 
     def pull(self, scene: Scene, prior: ShapePrior, shapes: Array) -> tuple[Array, Array]:
-        """For each landmark of complex shapes, the share of a push that a move undoes, and where each push leaves it."""
+        """For each shape's landmarks: the share of a push that a move undoes, and where each push leaves them."""
         pushes = PUSHES * (self.spacing * prior.radius * prior.pose(shapes)[0])
         left = (
             self.move(scene, prior, (shapes + pushes).reshape(-1, shapes.shape[1])).reshape(-1, *shapes.shape) - shapes

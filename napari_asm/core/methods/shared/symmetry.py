@@ -10,6 +10,8 @@ EXACT = 0.03
 """The asymmetry, as a share of the radius, that the placing of landmarks alone can cause."""
 CHANCE = 1.5
 """The asymmetry allowed beyond that, in standard errors of the mean shape."""
+ROUND = 0.25
+"""How far, as a share of the radius, a round object is from itself a quarter turn on."""
 MAX_TURN = 0.6
 """Radians by which the mirror image may have to be turned. An object that is symmetric only upside down is not."""
 
@@ -42,3 +44,12 @@ def mirror_order(template: Template, mean: ComplexShape, shapes: ComplexShape) -
 
     standard_error = distance(shapes) * np.sqrt(2 / max(len(shapes) - 1, 1))
     return result if distance(mirrored[result]) < np.hypot(EXACT, min(CHANCE * standard_error, 4 * EXACT)) else None
+
+
+def is_round(template: Template, mean: ComplexShape) -> bool:
+    """Whether the object is one closed contour so near to a circle that, turned, it is another example."""
+    if len(template.parts) > 1 or not template.regions:
+        return False
+    turned = np.roll(mean, len(mean) // 4)
+    factor, shift = similarity(turned, mean)
+    return bool(np.abs(factor * turned + shift - mean).mean() < ROUND * mean.std())

@@ -22,7 +22,7 @@ from napari_asm.core.methods.shared.object_frame import (
 )
 from napari_asm.core.methods.shared.prior import ShapePrior, learn_prior
 from napari_asm.core.methods.shared.regressor import LabelledView
-from napari_asm.core.methods.shared.symmetry import mirror_order
+from napari_asm.core.methods.shared.symmetry import is_round, mirror_order
 from napari_asm.core.progress import Progress
 from napari_asm.core.search.training_set import TrainingSet, evenly, readable
 from napari_asm.core.threads import map_threads
@@ -36,7 +36,9 @@ ORIGINAL_VARIATION = 0.3
 TRUE_SHARE = 1 / 3
 """The share of the views that true examples keep, however many of the model's own fits join them."""
 MAX_TWINNED = 20
-"""With more examples than this, the mirror images of symmetric ones add nothing."""
+"""With more examples than this, the mirror images of symmetric ones add nothing to the prior."""
+ROLL = 0.1
+"""The deviation of the turn of a round object's copies, as a share of a whole turn."""
 MAX_ABSENT = 12
 """Images without the object that are learned from."""
 
@@ -116,6 +118,9 @@ def make_training_views(
     n_true = sum(example < layout.n_true for example in chosen)
     n_fitted = len(chosen) - n_true
     n_copies = math.ceil(max(n_views - n_fitted, n_fitted * TRUE_SHARE / (1 - TRUE_SHARE)) / n_true)
+    n_copies = max(n_copies, 1 if layout.twin_order is None else 2)
+
+    turns = is_round(data.template, layout.prior.complex_mean)
 
     def views(number: int) -> tuple[list[LabelledView], list[LabelledView], tuple[int, int]]:
         example = chosen[number]
@@ -126,7 +131,9 @@ def make_training_views(
         wide: list[LabelledView] = []
         for copy in range(n_copies if example < layout.n_true else 1):
             twin = copy % 2 == 1 and layout.twin_order is not None
-            order = layout.twin_order if twin else slice(None)
+            order = np.arange(len(shapes[0])) if layout.twin_order is None or not twin else layout.twin_order
+            if turns and copy:
+                order = np.roll(order, round(ROLL * len(order) * rng.standard_normal()))
             flip, own = MIRROR if layout.flipped[example] != twin else np.eye(3), shapes[:, order]
             shape, amount = to_complex(transform(flip, own[0])), 1.0 if copy else ORIGINAL_VARIATION
             frames = (

@@ -79,7 +79,7 @@ def test_ridge_solves_the_normal_equations_in_either_form(seed, n_rows):
 def test_held_out_predictions_are_those_of_separate_fits():
     rng = np.random.default_rng(0)
     features, targets, folds = rng.normal(size=(30, 50)).astype("f"), rng.normal(size=30), np.arange(30) % 3
-    weights, bias, held_out = cross_validated_ridge(features, targets, folds, 0.5)
+    weights, _, held_out = cross_validated_ridge(features, targets, folds, 0.5)
     np.testing.assert_allclose(weights, fit_ridge(features, targets, 0.5)[0], atol=1e-4)
     centred = features - features.mean(axis=0)
     rest, penalty = centred[folds > 0], 0.5 * (centred**2).sum() / 30
