@@ -13,7 +13,7 @@ from napari_asm.gui.docks.kit.widgets import Text, button, column, frame, label,
 from napari_asm.gui.docks.panels.measurements import Measurements
 from napari_asm.gui.docks.panels.player_bar import PlayerBar
 from napari_asm.gui.docks.panels.status_line import StatusLine
-from napari_asm.gui.docks.panels.tool_bar import ToolBar
+from napari_asm.gui.docks.panels.tool_bar import ToolBar, VolumeBar
 from napari_asm.gui.docks.panels.verdict import Verdict
 from napari_asm.gui.docks.workbench.project_menu import format_field
 from napari_asm.gui.viewer.fronts import segmenter_of
@@ -41,10 +41,11 @@ class SegmentDock(Dock):
         form.addRow(label("Model"), self.model)
         form.addRow(label("Image"), self.images.native)
         tools = ToolBar(segmenter, ["edit", "move", "specimen"], ["contrast"], ["undo", "redo"])
+        self.directions = VolumeBar(segmenter)
         actions = row(self.segment, self.start, grow=self.segment)
         outputs = row(self.save, self.add, self.command_button("labels", "layers", "raised"), grow=self.add)
         card = frame("card", column(self.measurements))
-        parts = form, actions, self.hint, row(tools, None), self.verdict, card, outputs
+        parts = form, actions, self.hint, row(tools, None), self.directions, self.verdict, card, outputs
         self.setLayout(column(*parts, label("The search", "heading"), PlayerBar(segmenter), None, self.status, gap=8))
         self.layout().setContentsMargins(4, 6, 8, 0)
 
@@ -60,6 +61,7 @@ class SegmentDock(Dock):
         self.model.setText(literal(name) or "Choose…")
         for widget in (self.segment, self.start):
             widget.setEnabled(segmenter.model is not None and len(self.images.choices) > 0)
+        self.directions.setVisible(segmenter.model is not None and segmenter.model.ndim == 3)
         self.start.setChecked(segmenter.tools.tool == "start")
         self.hint.say(segmenter.hint)
         self.save.setEnabled(segmenter.has_result)

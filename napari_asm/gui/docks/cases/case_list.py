@@ -6,7 +6,8 @@ from qtpy.QtCore import QAbstractTableModel, QModelIndex, QPoint, QSize, Qt
 from qtpy.QtGui import QKeyEvent, QMouseEvent
 from qtpy.QtWidgets import QTableView
 
-from napari_asm.editing.project.case_list import CaseList, Row
+from napari_asm.editing.project.case_list import CaseList
+from napari_asm.editing.project.case_order import Row
 from napari_asm.gui.docks.cases.selection import handles, is_plain_click
 from napari_asm.gui.docks.kit.icons import icon
 from napari_asm.gui.docks.kit.tables import LEFT, RIGHT, Role, style_table

@@ -14,7 +14,7 @@ from napari_asm.editing.canvas import colours
 from napari_asm.editing.canvas.readouts import Readout
 from napari_asm.editing.drafts.draft import Task
 from napari_asm.editing.project.session import Session
-from napari_asm.editing.project.thumbnails import Thumbnail
+from napari_asm.editing.project.thumbnails import CaseThumbnail
 from napari_asm.editing.workbench import Workbench
 from napari_asm.gui.docks.cases.case_grid import as_image
 from napari_asm.gui.docks.kit.forms import length_field, unit_field
@@ -108,7 +108,7 @@ class _CaseMeasurements(Measurements):
         return [*self.outliner.stack.readings, *super().readings()]
 
 
-def _pointed_out(reference: Thumbnail, task: Task) -> QPixmap:
+def _pointed_out(reference: CaseThumbnail, task: Task) -> QPixmap:
     """The example, with a ring around the landmark that is asked for, or a bold line on the part."""
     picture = QPixmap.fromImage(as_image(reference.rgb))
     points = next(reference.shape[span] for part, span in reference.template.spans() if part.name == task.part.name)

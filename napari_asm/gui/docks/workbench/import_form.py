@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QDialog, QPlainTextEdit, QWidget
 from superqt import QCollapsible
 
 from napari_asm.core.ingest.orientation import ORIENTATIONS
-from napari_asm.editing.project import import_export
+from napari_asm.editing import import_export
 from napari_asm.editing.workbench import Workbench
 from napari_asm.gui.docks.kit.forms import (
     UNITS,

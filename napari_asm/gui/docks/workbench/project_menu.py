@@ -7,7 +7,7 @@ from pathlib import Path
 from magicgui.widgets import CheckBox, ComboBox
 from qtpy.QtWidgets import QMenu
 
-from napari_asm.editing.project import import_export
+from napari_asm.editing import import_export
 from napari_asm.editing.project.session import Session
 from napari_asm.gui.docks.kit.forms import ask_file, ask_folder, ask_new_name, choice_field, folder_field, given_path
 from napari_asm.gui.docks.kit.panel import ProjectPanel
