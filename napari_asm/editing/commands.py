@@ -151,7 +151,7 @@ COMMANDS = {
         "Empty this outline, to draw it by hand. This can be undone.",
         (),
         lambda o: o.change(lambda draft: Draft.blank(draft.template)),
-        lambda o: _usable(o) and not o.editor.draft.is_blank,
+        lambda o: _usable(o) and not o.editor.draft.is_blank and (isinstance(o, Session) or not _has_volume(o)),
     ),
     "skip": Command(
         "Not visible",

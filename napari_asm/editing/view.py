@@ -48,6 +48,11 @@ class OpenImage:
         return tuple(self.pixels.shape[: self.ndim])
 
     @property
+    def whole(self) -> Any:
+        """The stack, or else the pixels."""
+        return self.pixels if self.stack is None else self.stack
+
+    @property
     def n_channels(self) -> int:
         return self.pixels.shape[-1] if self.pixels.ndim > self.ndim else 1
 

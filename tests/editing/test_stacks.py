@@ -11,6 +11,7 @@ from napari_asm.editing.view import OpenImage
 from napari_asm.io.model.file import save_model
 from napari_asm.io.project.store import open_project
 from tests.support.desk import Desk
+from tests.support.stacks import no_bone, write_stack
 
 SQUARE = np.array([[50.0, 50], [50, 150], [150, 150], [150, 50]])
 
@@ -76,8 +77,6 @@ def test_a_stack_is_carried_accepted_measured_and_labelled_at_once(patients):
 
 
 def test_a_film_has_a_curve(sample, tmp_path):
-    from tests.support.stacks import write_stack
-
     (tmp_path / "in").mkdir()
     write_stack(tmp_path / "in" / "cine.tif", [0, 1, 2], "T")
     desk = Desk().open(sources.from_folder(tmp_path / "in", tmp_path / "film", lambda *_: None).path)
@@ -165,3 +164,13 @@ def test_the_next_plane_is_searched_from_the_accepted_one(patients):
     image = patients.session.image
     expected = patients.session.model.fit(image.pixels, image.pixel_size, start=accepted).landmarks
     assert_allclose(patients.draft.shape, expected)
+
+
+def test_a_slice_beyond_the_end_opens_as_probably_absent_and_enter_confirms_it(sample, model, tmp_path):
+    desk = desk_on([stack_of("p", [sample.images[7], no_bone(0), no_bone(1)])], tmp_path / "p", model)
+    desk.key("Enter")
+    cases = desk.session.cases
+    assert desk.session.primary_title == "Confirm absent" and cases.cell(cases.rows[2], 1) == "absent?"
+    desk.key("Shift-Enter")
+    assert [case.status for case in desk.session.project.cases()] == ["accepted", "absent", "empty"]
+    assert "p_plane2" in desk.jobs.notice

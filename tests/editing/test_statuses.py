@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from napari_asm.editing.drafts.draft import Draft
+from napari_asm.editing.workbench import Workbench
 from napari_asm.io.project.store import open_project
 from tests.support.desk import Desk
 
@@ -106,8 +107,6 @@ def test_the_list_filters_by_note_and_status_and_the_keys_follow_it(desk, folder
 
 
 def test_a_project_reopens_where_it_was_left_and_is_listed_as_recent(folder, empty_folder, tmp_path):
-    from napari_asm.editing.workbench import Workbench
-
     first = Desk(Workbench(recent_file=tmp_path / "recent.json")).open(empty_folder).open(folder)
     first.view.window = (20.0, 90.0)
     first.do(lambda session: session.cases.sort("ossicle area", True))

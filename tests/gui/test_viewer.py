@@ -223,6 +223,25 @@ def test_the_plane_on_screen_is_segmented_and_earlier_ones_are_kept(axis, model,
     assert desk.layers[-1].data[tuple(np.round(desk.layers[-1].world_to_data(inside)).astype(int))] == 2
 
 
+def test_the_workbenchs_own_layer_is_segmented_at_its_cases_pixel_size(desk, model):
+    segment = ViewerDesk(Segmenter, desk.viewer).segment(model, desk.view.plane.layer)
+    assert (segment.session.image.pixel_size, segment.session.image.unit) == ((0.5, 0.5), "mm")
+    assert segment.session.measuring.readings == desk.session.measuring.readings
+    pin(segment)
+    assert segment.draft.annotation.pins and not desk.draft.annotation.pins
+
+
+def test_the_case_lies_under_the_users_labels_and_beside_other_layers_in_their_unit(desk):
+    image = desk.view.plane.layer
+    desk.viewer.add_image(np.zeros((9, 9)), units="cm", visible=False)
+    desk.settle()
+    assert (image.scale.tolist(), str(image.units[0])) == ([0.05, 0.05], "centimeter")
+    labels = desk.viewer.add_labels(np.zeros((200, 200), np.uint8), scale=(2, 2), translate=(5, 9), units="cm")
+    desk.settle()
+    for layer in (image, desk.view.shapes_layer()):
+        assert_allclose(layer.data_to_world((3, 4)), labels.data_to_world((3, 4)))
+
+
 def test_labels_follow_an_edit_with_napari_s_tools(model, sample):
     desk = ViewerDesk(Segmenter)
     desk.segment(model, desk.viewer.add_image(sample.images[7]))

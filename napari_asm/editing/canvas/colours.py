@@ -27,8 +27,8 @@ def part_colour(number: int) -> str:
 
 
 def faded(colour: str) -> str:
-    """The colour at about half its opacity."""
-    return f"{colour[:7]}90"
+    """The colour with some of the image showing through."""
+    return f"{colour[:7]}b8"
 
 
 def rgba(colour: str) -> list[float]:

@@ -22,7 +22,7 @@ DOTS_APART = 14
 """Equidistant points closer than this on screen would hide the contour, so only those in doubt are drawn."""
 NAMES_FROM = 70
 """The extent on screen from which an object's landmarks have room for their names."""
-LETTER = np.array([7.0, 3.6])
+LETTER = np.array([7.0, 4.0])
 """Half the height and half the width of a caption's letter, in screen pixels."""
 
 
@@ -112,7 +112,8 @@ def add_draft(scene: Scene, sight: Sight, draft: Draft, *, accepted: bool, uncer
     if lines := _add_measurement_lines(scene, sight, draft):
         for readout in readouts(draft, sight.image):
             if readout.named and (line := lines.get(readout.name)) is not None:
-                scene.captions.append(_value_beside(sight, line, readout.text))
+                scene.captions.insert(0, _value_beside(sight, line, readout.text))
+    scene.captions = _apart(sight, scene.captions)
 
 
 def _pins(sight: Sight, draft: Draft) -> Array:
@@ -154,6 +155,18 @@ def _beside(sight: Sight, point: Array, away_from: Array, text: str) -> Caption:
     outward = outward / np.abs(outward).max() if outward.any() else np.array([-1.0, 0.0])
     offset[axes] = outward * (LETTER * (1, len(text)) + LANDMARK * 0.8)
     return Caption(point + offset * sight.screen_pixel, text, colours.LANDMARK)
+
+
+def _apart(sight: Sight, captions: list[Caption]) -> list[Caption]:
+    """The captions that no earlier one lies on. The others come as the user zooms in."""
+    if sight.is_3d or len(captions) < 2:
+        return captions
+    centres = sight.on_screen(np.array([caption.position for caption in captions]))
+    halves, kept = LETTER * [(1, len(caption.text)) for caption in captions], [0]
+    for number in range(1, len(captions)):
+        if (np.abs(centres[kept] - centres[number]) >= halves[kept] + halves[number]).any(axis=1).all():
+            kept.append(number)
+    return [captions[number] for number in kept]
 
 
 def _value_beside(sight: Sight, line: Array, text: str) -> Caption:

@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
 from napari_asm.core.search.model import Model
+from napari_asm.core.search.stage import REVIEW_BELOW, Fit
+from napari_asm.core.shapes.annotation import Annotation
 from napari_asm.editing.drafts.draft import is_same_template
 from napari_asm.editing.drafts.surface_edits import surface_of
 from napari_asm.editing.jobs import Call, Jobs
@@ -19,7 +20,8 @@ from napari_asm.editing.project.readers import Readers
 from napari_asm.editing.view import OpenImage, View
 from napari_asm.io.project.case import Case
 from napari_asm.io.project.store import Project
-from napari_asm.workflows.propose import propose, stack_cases
+from napari_asm.workflows.organ_ends import BEYOND_THE_ENDS, DOUBTFUL
+from napari_asm.workflows.propose import absence, proposal_of, propose, stack_cases
 
 
 class OpenCase(Outliner):
@@ -114,7 +116,6 @@ class OpenCase(Outliner):
             self.drawing.follow_task()
         if not self._recalled:
             self._recalled = True
-            self.cases.scan()
             self.trainer.recall()
         self.trainer.retrain_if_changed()
         self.offer()
@@ -143,17 +144,20 @@ class OpenCase(Outliner):
                 work = partial(_propose_all, self.project, model, key)
                 self.jobs.start("search", work, lambda _: self.cases.scan(), "Searching")
             else:
-                self.proposer.search(model, self._outline_next_door(), asked=False)
+                self._search_unasked(model)
         elif draft.is_fitted and not self.corrector.is_ready:
             self.corrector.prepare(model, self.image)
 
-    def _outline_next_door(self) -> Array | None:
-        """In a stack, an accepted outline on an adjacent plane is a better start than a search of the whole image."""
-        for other in stack_cases(self.project, self.case) if self.case.plane else ():
-            is_adjacent = np.abs(np.subtract(other.plane, self.case.plane)).sum() == 1
-            if is_adjacent and self.cases.summary(other.id).status == "accepted":
-                return self.editor.draft_of(self.editor.read(other.id)).shape
-        return None
+    def _search_unasked(self, model: Model) -> None:
+        """In a stack, start from an accepted neighbour, and take a loss of confidence for the object's end."""
+        stack = stack_cases(self.project, self.case) if self.case.plane else []
+        adjacent = [other.id for other in stack if np.abs(np.subtract(other.plane, self.case.plane)).sum() == 1]
+        by_status = {self.cases.summary(key).status: key for key in adjacent}
+        start, bound = None, REVIEW_BELOW if "absent" in by_status else 0.0
+        if "accepted" in by_status:
+            start, bound = self.editor.draft_of(self.editor.read(by_status["accepted"])).shape, DOUBTFUL
+        annotate = partial(_proposal_or_absence, self.project, self.case, bound)
+        self.proposer.search(model, start, asked=False, annotate=annotate)
 
     def _on_model(self) -> None:
         """A new model serves the open case only if that has no proposal yet, and the user has not begun on it."""
@@ -165,6 +169,8 @@ class OpenCase(Outliner):
                 self.offer()
 
     def _on_scanned(self) -> None:
+        if not self._recalled:
+            return
         if self.pressed or self.drawing.in_progress or self.is_loading:
             self.cases.scan_again()
         elif self.image is not None and self._take_up_changes():
@@ -196,6 +202,12 @@ class OpenCase(Outliner):
         self.proposed_by.clear()
         self.cases.scan(then=self.cases.arrange)
         self.open(self.wanted)
+
+
+def _proposal_or_absence(project: Project, case: Case, bound: float, fit: Fit) -> Annotation:
+    """The fit as a proposal, or on a slice the proposal of absence if its confidence is below `bound`."""
+    is_beyond = fit.confidence < bound and not case.volume and project.image_info(case).is_volume
+    return absence(BEYOND_THE_ENDS) if is_beyond else proposal_of(fit)
 
 
 def _propose_all(project: Project, model: Model, case_id: str, progress: object) -> None:

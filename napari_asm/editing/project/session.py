@@ -41,6 +41,7 @@ class Session(OpenCase):
         return_to(self, place)
         self.cases.was_scanned.connect(self._update_batch)
         self.open(self.wanted)
+        self.cases.scan()
 
     @property
     def is_defining(self) -> bool:

@@ -94,10 +94,9 @@ def cases_of(project: Project, image: OpenImage, taken: set[str], *, volumes: bo
 
 
 def _whole(image: OpenImage) -> np.ndarray:
-    whole = image.pixels if image.stack is None else image.stack
-    if np.prod(whole.shape, dtype=float) > MAX_FILE_PIXELS:
+    if np.prod(image.whole.shape, dtype=float) > MAX_FILE_PIXELS:
         raise InputError(f"{image.name}: has more than {MAX_FILE_PIXELS:,} pixels; crop it first")
-    return np.asarray(whole)
+    return np.asarray(image.whole)
 
 
 def _in_file(project: Project, image: OpenImage) -> tuple[ImageRef, ImageInfo, tuple[int, ...]] | None:

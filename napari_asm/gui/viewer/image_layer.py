@@ -1,16 +1,22 @@
 """The image layer that shows a project's open case."""
 
+from contextlib import suppress
+
 import numpy as np
 from napari.components import ViewerModel
-from napari.layers import Image, Labels
+from napari.layers import Image, Labels, Layer
 
 from napari_asm.core.arrays import Array
+from napari_asm.core.errors import InputError
+from napari_asm.core.imaging.units import canonical_unit, convert_length
 from napari_asm.editing.view import OpenImage, Window
 from napari_asm.gui.viewer.camera import fit_view
 from napari_asm.gui.viewer.contrast import as_picture, first_gamma, first_window, set_window
 from napari_asm.gui.viewer.overlays import OURS, Overlays
 from napari_asm.gui.viewer.planes import LayerPlane
 
+SHOWN = "napari-asm image"
+"""The key in the layer's metadata for the `OpenImage`, whose calibration the layer's scale need not be."""
 GLASS = 0.35
 """The image's opacity in the 3-D display, which lets the surface inside it show."""
 
@@ -43,7 +49,7 @@ class ImageLayer:
 
     def show(self, image: OpenImage) -> None:
         layer, is_new = self._put(image)
-        self._image = image
+        self._image = layer.metadata[SHOWN] = image
         is_new = self._place(layer, image) or is_new
         layer.name = image.name
         if layer.ndim > 2:
@@ -55,8 +61,7 @@ class ImageLayer:
 
     def holds(self, image: OpenImage) -> bool:
         """Whether the layer shows this image's array already, as it does for every plane of a stack."""
-        pixels = image.pixels if image.stack is None else image.stack
-        same = self._pixels is not None and self._pixels.__array_interface__ == pixels.__array_interface__
+        same = self._pixels is not None and self._pixels.__array_interface__ == image.whole.__array_interface__
         return same and self.layer in self.viewer.layers
 
     def follow_display(self) -> None:
@@ -80,21 +85,22 @@ class ImageLayer:
     def _place(self, layer: Image, image: OpenImage) -> bool:
         """Give the layer its proportions, and say whether that moved it.
 
-        It lies under a layer of the user's that has its shape, such as its labels. It takes the units of theirs in
-        any case, because napari warns at every frame of layers whose units differ.
+        It lies under a layer of the user's that has its shape, such as its labels. Beside any other that has a unit
+        of length it takes that unit, since napari warns of layers whose units differ. Otherwise it counts in pixels.
         """
-        size, n_stacked = image.spacing / image.spacing.min(), len(image.index)
-        depth = (image.slice_spacing or image.spacing.min()) / image.spacing.min()
-        scale = np.array([*[1.0] * (n_stacked - 1), *[depth][:n_stacked], *size])
-        translate, units = np.zeros(layer.ndim), ("pixel",) * layer.ndim
+        n_stacked, finest = len(image.index), image.spacing.min()
+        stacked = [*[finest] * (n_stacked - 1), image.slice_spacing or finest][:n_stacked]
+        sizes = np.array([*stacked, *image.spacing])
+        scale, translate, units = sizes / finest, np.zeros(layer.ndim), ("pixel",) * layer.ndim
         for other in (other for other in self.viewer.layers if other is not layer and OURS not in other.metadata):
-            units = (*units[: max(layer.ndim - other.ndim, 0)], *other.units[-layer.ndim :])
-            is_twin = (
-                isinstance(other, Image | Labels) and other.level_shapes[0].tolist() == layer.level_shapes[0].tolist()
-            )
-            if is_twin and np.allclose((ratio := other.scale / scale)[-image.ndim :], ratio[-1], rtol=0.01):
-                scale, translate = scale * ratio[-1] if image.slice_spacing else other.scale, other.translate
+            if _lies_on(other, layer, sizes[-image.ndim :]):
+                scale = sizes * other.scale[-1] / sizes[-1] if image.slice_spacing else other.scale
+                translate, units = other.translate, other.units
                 break
+            with suppress(InputError):
+                if image.pixel_size and (unit := canonical_unit(f"{other.units[-1]:~}")):
+                    scale = sizes * convert_length(1.0, image.unit, unit)
+                    units = (*units[: max(layer.ndim - other.ndim, 0)], *other.units[-layer.ndim :])
         moved = not np.allclose([scale, translate], [layer.scale, layer.translate])
         if moved or tuple(map(str, units)) != tuple(map(str, layer.units)):
             layer.scale, layer.translate, layer.units = scale, translate, units
@@ -102,7 +108,7 @@ class ImageLayer:
 
     def _put(self, image: OpenImage) -> tuple[Image, bool]:
         """The layer holding the image, and whether it held another before."""
-        layer, pixels = self.layer, image.pixels if image.stack is None else image.stack
+        layer, pixels = self.layer, image.whole
         if layer is not None and self.holds(image):
             return layer, False
         window, rgb = self.window, image.n_channels > 1
@@ -159,3 +165,11 @@ def uncover(viewer: ViewerModel, layer: Image) -> None:
         layer.visible = True
     for other in covering(viewer, layer):
         other.visible = False
+
+
+def _lies_on(other: Layer, layer: Image, sizes: Array) -> bool:
+    """Whether the other layer has this one's shape, and along its last axes the proportions of `sizes`."""
+    if not isinstance(other, Image | Labels) or other.level_shapes[0].tolist() != layer.level_shapes[0].tolist():
+        return False
+    ratios = other.scale[-len(sizes) :] / sizes
+    return bool(np.allclose(ratios, ratios[-1], rtol=0.01))

@@ -14,6 +14,7 @@ from napari_asm.core.imaging.units import AT_DETECTOR, canonical_unit
 from napari_asm.core.limits import MAX_FILE_PIXELS
 from napari_asm.editing.segmenter import Segmenter
 from napari_asm.editing.view import OpenImage
+from napari_asm.gui.viewer.image_layer import SHOWN
 from napari_asm.gui.viewer.overlays import OURS
 from napari_asm.gui.viewer.planes import LayerPlane, displayed_plane, displayed_volume, full_resolution, world_matrix
 from napari_asm.gui.viewer.view import Borrowed
@@ -85,6 +86,7 @@ class _Source:
         self.layer, self.channels = layer, _channel_layers(users_images(viewer), layer)
         self.path = Path(layer.source.path) if layer.source.path else None
         self.info: ImageInfo | None = None
+        self.shown: OpenImage | None = layer.metadata.get(SHOWN)
         shape = tuple(full_resolution(layer).shape[: layer.ndim])
         named = [
             axis for axis, label in enumerate(layer.axis_labels) if label.casefold() in ("c", "channel", "channels")
@@ -107,15 +109,18 @@ class _Source:
         turn = [left.index(axis) for axis in (*order, *(axis for axis in left if axis not in order))]
         arrays = []
         for layer in self.channels:
-            data = full_resolution(layer)
+            data = self.shown.whole if self.shown else full_resolution(layer)
             _checked(layer.name, np.broadcast_to(0, [data.shape[axis] for axis in left]))
             arrays.append(np.transpose(data[tuple(at.get(axis, slice(None)) for axis in range(layer.ndim))], turn))
-        if self.layer.rgb:
+        if self.layer.rgb and not self.shown:
             return arrays[0][..., :3]
         return arrays[0] if len(arrays) == 1 else np.stack(arrays, axis=-1)
 
     def calibration(self, axes: list[int]) -> tuple[PixelSize | None, str | None]:
         """The size of a pixel along these axes and its unit: the layer's if it has any, else its file's."""
+        if self.shown:
+            own = self._at(axes, (self.shown.slice_spacing, *(self.shown.pixel_size or (None,) * 3)))
+            return (own, self.shown.unit) if own and all(own) else (None, None)
         size = LayerPlane(self.layer, tuple(axes), ()).pixel_size
         units = [self.layer.units[axis] for axis in axes]
         lengths = [unit.dimensionality == {"[length]": 1} for unit in units]
@@ -132,11 +137,16 @@ class _Source:
 
     def direction(self, axes: list[int]) -> str | None:
         """Toward which sides of the body these axes run, if the layer's file says so."""
-        return "".join(self._of_file(axes, self.info and self.info.volume_direction)) or None
+        letters = self._at(axes, self.shown.direction) if self.shown else None
+        return "".join(letters or self._of_file(axes, self.info and self.info.volume_direction)) or None
 
     def _of_file(self, axes: list[int], values: Any) -> tuple[Any, ...]:
         """Of the file's values for (z, y, x), those for these axes; none if one of them is not in space."""
-        spatial = self.axes[-3 if self.info and self.info.is_volume else -2 :]
+        return self._at(axes, values and values[-3 if self.info and self.info.is_volume else -2 :])
+
+    def _at(self, axes: list[int], values: Any) -> tuple[Any, ...]:
+        """Of values for the layer's last axes, those for these; none if one of them has no value."""
+        spatial = self.axes[-len(values or ()) :]
         if not values or not set(axes) <= set(spatial):
             return ()
         return tuple(values[spatial.index(axis) - len(spatial)] for axis in axes)
