@@ -9,12 +9,12 @@ from napari_asm.core.shapes.contours import path_of
 from napari_asm.core.shapes.measurements import measurement_lines
 from napari_asm.core.shapes.part import Part
 from napari_asm.core.shapes.template import Template
-from napari_asm.editing.canvas import colours
+from napari_asm.editing.canvas import captions, colours
 from napari_asm.editing.canvas.readouts import readouts
 from napari_asm.editing.canvas.sight import NEAR, Sight
 from napari_asm.editing.drafts.draft import Draft
 from napari_asm.editing.drafts.surface_edits import surface_of
-from napari_asm.editing.view import Caption, Mark, Mesh, Scene
+from napari_asm.editing.view import Mark, Mesh, Scene
 
 DOT, LANDMARK, SMALLEST = 5.0, 10.0, 4.0
 """Sizes in screen pixels: of an equidistant point, and the bounds for a fixed landmark or a pin."""
@@ -22,8 +22,6 @@ DOTS_APART = 14
 """Equidistant points closer than this on screen would hide the contour, so only those in doubt are drawn."""
 NAMES_FROM = 70
 """The extent on screen from which an object's landmarks have room for their names."""
-LETTER = np.array([7.0, 4.0])
-"""Half the height and half the width of a caption's letter, in screen pixels."""
 
 
 def add_lines(scene: Scene, colour: str, segments: Array) -> None:
@@ -106,14 +104,13 @@ def add_draft(scene: Scene, sight: Sight, draft: Draft, *, accepted: bool, uncer
                 continue
             scene.marks.append(Mark(places[number], size, colour))
             if extent >= NAMES_FROM:
-                scene.captions.append(_beside(sight, places[number], seen.mean(axis=0), part.names[number]))
+                scene.captions.append(captions.beside(sight, places[number], seen.mean(axis=0), part.names[number]))
     pins = _pins(sight, draft)
     scene.marks += [Mark(pin, size + 1, colours.PIN) for pin in pins[sight.shows(pins)]]
-    if lines := _add_measurement_lines(scene, sight, draft):
-        for readout in readouts(draft, sight.image):
-            if readout.named and (line := lines.get(readout.name)) is not None:
-                scene.captions.insert(0, _value_beside(sight, line, readout.text))
-    scene.captions = _apart(sight, scene.captions)
+    lines = _add_measurement_lines(scene, sight, draft)
+    named = [one for one in readouts(draft, sight.image) if one.named and one.name in lines] if lines else []
+    values = [captions.places_for_value(sight, lines[one.name], one.text) for one in named]
+    scene.captions = captions.apart(sight, [*values, *([name] for name in scene.captions)])
 
 
 def _pins(sight: Sight, draft: Draft) -> Array:
@@ -146,40 +143,6 @@ def _crossings(sight: Sight, contour: Array) -> Array:
     edges = np.flatnonzero((heights[:-1] > 0) != (heights[1:] > 0))
     shares = heights[edges] / (heights[edges] - heights[edges + 1])
     return path[edges] + shares[:, None] * (path[edges + 1] - path[edges])
-
-
-def _beside(sight: Sight, point: Array, away_from: Array, text: str) -> Caption:
-    """A caption that clears its point, on the side that faces away from another."""
-    axes, offset = sight.axes[-2:], np.zeros(len(point))
-    outward = ((point - away_from) / sight.screen_pixel)[axes]
-    outward = outward / np.abs(outward).max() if outward.any() else np.array([-1.0, 0.0])
-    offset[axes] = outward * (LETTER * (1, len(text)) + LANDMARK * 0.8)
-    return Caption(point + offset * sight.screen_pixel, text, colours.LANDMARK)
-
-
-def _apart(sight: Sight, captions: list[Caption]) -> list[Caption]:
-    """The captions that no earlier one lies on. The others come as the user zooms in."""
-    if sight.is_3d or len(captions) < 2:
-        return captions
-    centres = sight.on_screen(np.array([caption.position for caption in captions]))
-    halves, kept = LETTER * [(1, len(caption.text)) for caption in captions], [0]
-    for number in range(1, len(captions)):
-        if (np.abs(centres[kept] - centres[number]) >= halves[kept] + halves[number]).any(axis=1).all():
-            kept.append(number)
-    return [captions[number] for number in kept]
-
-
-def _value_beside(sight: Sight, line: Array, text: str) -> Caption:
-    """A caption inside an angle, or beside a line: off its middle, where two axes would cross."""
-    if len(line) == 3:
-        arms = (line[[0, 2]] - line[1]) / sight.screen_pixel
-        arms /= np.maximum(np.linalg.norm(arms, axis=1, keepdims=True), 1e-9)
-        reach = LETTER[1] * len(text) / max(float(np.linalg.norm(arms[0] - arms[1])) / 2, 0.25)
-        return _beside(sight, line[1] + reach * arms.mean(axis=0) * sight.screen_pixel, line[1], text)
-    at, across = 0.7 * line[0] + 0.3 * line[1], np.zeros(line.shape[1])
-    down, right = sight.on_screen(line[1] - line[0])[-2:]
-    across[sight.axes[-2:]] = (right, -down) if right > 0 else (-right, down)
-    return _beside(sight, at, at + across * sight.screen_pixel, text)
 
 
 def _add_measurement_lines(scene: Scene, sight: Sight, draft: Draft) -> dict[str, Array]:
