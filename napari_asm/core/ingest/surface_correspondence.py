@@ -41,7 +41,7 @@ def correspond_surfaces(
     directions: Sequence[str | None],
     template: Template | None = None,
     known: Sequence[Known] = (),
-    sizes: Sequence[Sequence[int]] | None = None,
+    sizes: Sequence[Sequence[int] | None] | None = None,
     progress: Progress = silent,
 ) -> tuple[Template, list[Array]]:
     """A template, and for each case the (n_landmarks, 3) shape in its voxel indices, NaN for parts that it lacks.
@@ -96,7 +96,8 @@ def _known_means(template: Template, known: Sequence[Known]) -> tuple[dict[str, 
     """The mean mesh of each surface that the known shapes show, and whether those lie at all angles."""
     if not known:
         return {}, False
-    shapes = sorted((shape @ _frame(*rest) for shape, *rest in known), key=lambda shape: -present(shape).sum())  # type: ignore[arg-type]
+    shapes = [shape @ _frame(voxel_size, direction) for shape, voxel_size, direction in known]
+    shapes.sort(key=lambda shape: -present(shape).sum())
     aligned, rotations = [shapes[0]], [np.eye(3)]
     for shape in shapes[1:]:
         if (both := present(shape) & present(shapes[0])).any():

@@ -39,7 +39,7 @@ class Target:
         """The mask in the space `indices @ frame`, where `frame` scales, permutes and flips the axes."""
         axes = np.abs(frame).argmax(axis=0)
         steps = frame[axes, range(3)]
-        values = np.flip(np.pad(voxels.mask, 1).transpose(axes), np.flatnonzero(steps < 0).tolist())
+        values = np.flip(np.pad(voxels.mask, 1).transpose(axes), tuple(np.flatnonzero(steps < 0).tolist()))
         corners = np.array([np.subtract(voxels.origin, 1), np.add(voxels.origin, voxels.mask.shape)]) @ frame
         ends = np.outer([-1e9, 1e9], np.ones(3)) if size is None else np.outer([0, 1], size) - 0.5
         grid = Grid(values, corners.min(axis=0), np.abs(steps))

@@ -29,7 +29,7 @@ PROBES = lattice([-3, -1.5, 1.5, 3], [0], [0])
 """Where a surface's tone is taken. The first two are inside."""
 COMPRESSION = 0.35
 """Flattens large differences of brightness, so that faint edges count beside strong ones."""
-STIFFNESS = (4.0, 2.5, 1.5, 1.0, 0.8, 0.7)
+STIFFNESS = (4.0, 2.5, 1.5, 1.5, 1.0, 0.8, 0.7)
 """For each coarse iteration, how noisy the targets are taken to be. A stiff start keeps out of the next organ."""
 N_FINE = 2
 THINNED_ABOVE, THINNING = 1.2, 3

@@ -26,8 +26,8 @@ SIGNS = {
     "{} overlaps another part": -20.0,
 }
 """Each sign that a part is wrong, and its weight in the log-odds: set on the training halves of the benchmark sets."""
-BIAS = 3.2
-"""The log-odds with no sign against a part: a chance of 0.96."""
+BIAS, INEXPERIENCE = 3.2, 1.6
+"""The log-odds with no sign against a part, and what is taken off it, divided by the number of examples."""
 BEST_SIGN = -0.1
 """No sign counts as better than this, so that a good look cannot hide a wrong shape."""
 ROOM = np.array([(0.1, 0.02, 0.04), (0.5, 0.22, 0.0)])
@@ -37,6 +37,7 @@ PRESENCE = (0.58, 12.0)
 CUT_SHARE = 0.03
 """A surface is cut by the volume's end if this share of its vertices lies on or beyond it."""
 OVERLAP_GRID = 48
+"""The cells across the whole object in which overlaps are counted."""
 
 
 def _cut(template: Template, shape: Array, bounds: Array) -> Array:
@@ -147,4 +148,4 @@ def train_confidence(
     room = ROOM[0] + ROOM[1] / len(views)
     usual = np.array([(traits.min(axis=0) - room) * (1, 0, 0), traits.max(axis=0) + room])
     cut = np.any([_cut(template, view.shape, view.bounds) for view in views], axis=0)
-    return Confidence(wide, close, detector, radius, voxel, usual, cut)
+    return Confidence(wide, close, detector, radius, voxel, usual, cut, bias=BIAS - INEXPERIENCE / len(views))

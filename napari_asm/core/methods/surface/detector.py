@@ -24,7 +24,10 @@ N_ROTATIONS = 1000
 """Over all of them, which leaves no rotation more than about 20 degrees from one."""
 ASKEW, TURNED = 22.0, 45.0
 """Degrees: the regression makes up for the first by itself, and examples beyond the second may lie at any angle."""
+TILT = 20.0
+"""Degrees about each axis that are tried whatever the examples, since a few cannot show how the object may lie."""
 SCALE_STEP = 1.22
+"""The ratio between the sizes tried. The regression makes up for half of it."""
 FLOOR = 0.03
 """The least contrast that a window is taken to have, so that empty space scores nothing."""
 STRENGTH = 6.0
@@ -99,19 +102,15 @@ def all_rotations(count: int) -> Array:
 
 def rotations_to_try(frames: Array, any_rotation: bool) -> Array:
     """The rotations at which to look for objects whose examples lie in these frames."""
+    from scipy.spatial.transform import Rotation
+
     widest = rotation_angles(frames / scale_of(frames)[:, None, None]).max()
     rotations = all_rotations(N_ROTATIONS)
     if any_rotation or widest > TURNED:
         return rotations
     near = rotation_angles(rotations) < (widest + ASKEW / 2 if widest > ASKEW else 0)
-    return np.concatenate([np.eye(3)[None], rotations[near]])
-
-
-def random_poses(
-    view: TrainingView, frame: Array, rotations: Array, count: int, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Frames and centres (count, 3) anywhere in an example's volume, at its size and at any of the rotations."""
-    return rng.choice(rotations, count) * scale_of(frame), rng.uniform(*view.bounds, (count, 3))
+    tilts = Rotation.from_rotvec(TILT * np.vstack([np.zeros(3), np.eye(3), -np.eye(3)]), degrees=True).as_matrix()
+    return np.concatenate([tilts, rotations[near]])
 
 
 def train_detector(prior: Prior, views: Sequence[TrainingView], rotations: Array, rng: np.random.Generator) -> Detector:
@@ -121,7 +120,10 @@ def train_detector(prior: Prior, views: Sequence[TrainingView], rotations: Array
     for view in views:
         frame, centre = prior.pose(view.shape)
         sizes.append(size := float(scale_of(frame)))
-        frames, centres = random_poses(view, frame, rotations, n_false, rng)
+        frames, centres = (
+            rng.choice(rotations, n_false) * size,
+            rng.uniform(view.bounds[0], view.bounds[1], (n_false, 3)),
+        )
         centres[::3] = centre + rng.normal(0, 1.8 * step * size, centres[::3].shape)
         far = np.linalg.norm(centres - centre, axis=1) > 1.8 * step * size
         far |= rotation_angles(frames @ frame.T / size**2) > TURNED

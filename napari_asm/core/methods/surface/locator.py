@@ -8,7 +8,7 @@ import numpy as np
 from napari_asm.core.arrays import Array
 from napari_asm.core.imaging.prepared_image import transform
 from napari_asm.core.imaging.prepared_volume import as_volume
-from napari_asm.core.methods.surface.detector import Detector
+from napari_asm.core.methods.surface.detector import N_ROTATIONS, Detector
 from napari_asm.core.methods.surface.prior import Prior, scale_of
 from napari_asm.core.methods.surface.regression import ITERATIONS, Regressor
 from napari_asm.core.methods.surface.training_views import Framing
@@ -42,7 +42,7 @@ class Locator:
             return
         box, scales = self._where(state)
         volume = as_volume(state.source).view_of(self.framing.coarse * scales.mean())
-        unsure = len(self.detector.rotations) > 100 or isinstance(state.start, Click)
+        unsure = len(self.detector.rotations) == N_ROTATIONS or isinstance(state.start, Click)
         frames, centres = self.detector.candidates(volume, box, scales, N_TURNED_CANDIDATES if unsure else N_CANDIDATES)
         shapes = self.prior.mean @ frames + centres
         for regressor in self.regressors:

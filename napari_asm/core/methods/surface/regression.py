@@ -19,12 +19,15 @@ ITERATIONS = 2
 TRIES = 0.35 * np.array([(1, 1, 1), (1, -1, -1), (-1, 1, -1), (-1, -1, 1)])
 """Shifts, in sample spacings, from which the predictions are averaged."""
 MAX_OUTPUTS = 40
+"""The principal components of the moves that the ridge on all patches predicts."""
 STRENGTH, LOCAL_STRENGTH = 1.5, 3.0
 """The penalties of the ridge on all patches, and of those on one each."""
 LOCAL_SHARE = 0.6
+"""The share of the ridges on one patch each, which few examples suffice to learn."""
 NOISE = 0.35
 """The error of a patch's predicted move, in sample spacings."""
 TURN, STRETCH = 0.1, 0.08
+"""See `distortions`: of all patches together, and of each again."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,8 +108,8 @@ def train_regressor(
 ) -> Regressor:
     """Learn from `n_starts` disturbed shapes. Distorting the patches stands in for warped copies of the volumes."""
     each = -(-n_starts // len(views))
-    features = np.empty((len(views), each, len(patches), N_FEATURES), np.float32)
-    moves = np.empty((*features.shape[:3], 3), np.float32)
+    features: Array = np.empty((len(views), each, len(patches), N_FEATURES), np.float32)
+    moves: Array = np.empty((*features.shape[:3], 3), np.float32)
     for number, view in enumerate(views):
         frame, centre = prior.pose(view.shape)
         truth = view.shape[patches]

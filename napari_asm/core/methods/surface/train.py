@@ -10,7 +10,7 @@ from napari_asm.core.arrays import Array
 from napari_asm.core.deformations import farthest_points
 from napari_asm.core.methods.surface.border import Border
 from napari_asm.core.methods.surface.confidence import train_confidence
-from napari_asm.core.methods.surface.detector import rotations_to_try, train_detector
+from napari_asm.core.methods.surface.detector import N_ROTATIONS, rotations_to_try, train_detector
 from napari_asm.core.methods.surface.locator import Focus, Locator
 from napari_asm.core.methods.surface.pins import FollowPins
 from napari_asm.core.methods.surface.prior import learn_prior, mean_shape
@@ -81,7 +81,8 @@ def train_surface(
         shapes, mean, radius, spans if len(template.parts) > 1 else (), patches[template.is_fixed[patches]]
     )
     borders = [
-        tuple(_spacing(rule, rms_radius(mean[span]), voxel) for span in spans) for rule in (COARSE_BORDER, FINE_BORDER)
+        tuple(_spacing(rule, float(rms_radius(mean[span])), voxel) for span in spans)
+        for rule in (COARSE_BORDER, FINE_BORDER)
     ]
     framing = Framing(mean, OVERVIEW * radius, min([spacings[-1], *borders[1]]), MARGIN * radius)
 
@@ -113,7 +114,9 @@ def train_surface(
     stages += [Focus(framing), Regression(prior, tuple(regressors[int(settings.locate) :]))]
     confidence = train_confidence(template, examples, radius, voxel, wide, close, coarse)
     if coarse and fine:
-        stages.append(border := Border(mean, priors, coarse, fine, 1 + 1.5 / len(examples) ** 2))
-        stages += [Recovery(prior, border, confidence, len(rotations) > 1)] if len(template.parts) > 1 else []
+        stages.append(border := Border(mean, priors, coarse, fine, 1 + 0.3 / len(examples)))
+        stages += (
+            [Recovery(prior, border, confidence, len(rotations) == N_ROTATIONS)] if len(template.parts) > 1 else []
+        )
     stages += [confidence, FollowPins(mean, radius, coarse)]
     return build_shape_model(shapes, max_deviations=3.0), tuple(stages)

@@ -37,11 +37,13 @@ EPOCHS = 4
 WOBBLE, JITTER = 1.5, 0.7
 """In samples: a wrong mesh's smooth displacement, and that of each vertex by itself."""
 TURN, STRETCH = 0.13, 0.11
+"""See `distortions`. With more, or with more wobble, a model from one example gets worse again."""
 WAVE_NUMBERS, WAVE_HEIGHTS = np.repeat([0.4, 0.15], 4), np.repeat([0.33, 0.9], 4)
 """The sine waves that bend a stencil, in samples. They vary the thickness of the layers at a border."""
 TONE_NOISE = np.array([0.2, 0.2, 0.12, 0.35], np.float32)
 """The deviations of a sample's gain, offset and gamma, and the range of its grain, in units of the contrast."""
 SHADING = 0.05
+"""The height of the same waves as changes of brightness."""
 LINE = lattice(np.arange(-REACH - 1, REACH + 1.1, 0.5), [0], [0])
 """Where the true border is looked for."""
 
@@ -108,7 +110,7 @@ def _wrong_meshes(
         smooth = surface.means @ smooth
     inverse = np.linalg.inv(fields @ fields.T + len(truth) / 12 * width**2 * np.eye(len(fields))).astype(np.float32)
     for wobble in prior.draw(count, rng) * width * WOBBLE * rng.uniform(0.3, 2, (count, 1, 1)):
-        other = others[rng.integers(len(others))]
+        other = others[int(rng.integers(len(others)))]
         other = other - other.mean(axis=0)
         frame, centre = pose_of(other, truth)
         detail = (truth - other @ frame - centre).astype(np.float32)
