@@ -78,6 +78,22 @@ def test_a_measurement_leaves_the_case_as_it_is_and_goes_with_the_model(desk, fo
     assert open_project(folder).template.measurements == ()
 
 
+def test_only_a_changed_outline_is_learnt_again(desk):
+    desk.go("bone_000")
+    desk.do(lambda session: session.trainer.set_learning(True))
+    model = desk.session.model
+    define(desk, "height", desk.draft.shape[40])
+    desk.do(lambda session: session.set_note("Clear"))
+    desk.do(lambda session: session.readers.read_as("Ada"))
+    desk.draw(BOX, closed=False)
+    desk.do(lambda session: session.readers.read_as("main"))
+    assert desk.session.model.stages is model.stages
+    desk.bench.run("unaccept")
+    assert "train" in desk.jobs.running
+    desk.jobs.cancel("train")
+    desk.settle()
+
+
 @pytest.mark.parametrize("everywhere", [False, True])
 def test_a_typed_pixel_size_reaches_the_numbers_at_once(box, everywhere):
     before = values(box)["outline area"]

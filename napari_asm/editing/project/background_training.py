@@ -19,7 +19,6 @@ from napari_asm.editing.drafts.surface_edits import Known
 from napari_asm.editing.project.case_states import CaseStates
 from napari_asm.io.files import write_atomic
 from napari_asm.io.model.file import load_model, save_model
-from napari_asm.io.project.case import MAIN_OBSERVER
 from napari_asm.io.project.records import Versioned, read_record
 from napari_asm.io.project.store import Project
 from napari_asm.workflows.train import train
@@ -99,7 +98,7 @@ class BackgroundTrainer:
 
     def retrain_if_changed(self) -> None:
         """Retrain if the judged cases have changed. A run that was cancelled or failed is not repeated."""
-        free = self.jobs.running.get("train") in (None, self._refining) and self.cases.observer == MAIN_OBSERVER
+        free = self.jobs.running.get("train") in (None, self._refining)
         if self.learning and self.cases.scanned and free and self.n_accepted and self._digest() != self._tried:
             self.train(self.method, self.settings)
 
@@ -169,7 +168,8 @@ class BackgroundTrainer:
         self.retrain_if_changed()
 
     def _digest(self) -> str:
-        judged = sorted(s.revision for s in self.cases.main.values() if s.status in ("accepted", "absent"))
+        revisions = (one.revision for one in self.cases.main.values() if one.status in ("accepted", "absent"))
+        judged = sorted(self.cases.first_revisions.get(revision, revision) for revision in revisions)
         template = self.project.template
         return hashlib.sha256(repr((template and template.parts, judged)).encode()).hexdigest()
 

@@ -34,6 +34,8 @@ class CaseStates:
         self.observers = [MAIN_OBSERVER]
         self.counts: Counter[str] = Counter()
         self.scanned = False
+        self.first_revisions: dict[str, str] = {}
+        """For a revision that left the main outline and status alone, the earliest known that has them."""
         self._noted: dict[str, Case] = {}
         self._stamp: object = None
         self._after_scan: list[Callable[[], object]] = []

@@ -91,7 +91,7 @@ class ProjectEditor(Editor):
 
     def set_note(self, case_id: str, note: str) -> None:
         if note != (case := self.read(case_id)).note:
-            self._save(replace(case, note=note), self.project.template)
+            self._save(case, replace(case, note=note), self.project.template)
 
     def save_pending(self) -> None:
         """Write every change that is waiting: the template first, as a case must never be ahead of it."""
@@ -148,7 +148,7 @@ class ProjectEditor(Editor):
             )
             if case_id == self.key:
                 self.draft, self.status = self.draft if annotation is own else draft, status
-            self._save(case.annotated(annotation, status, self.cases.observer), self.draft.template)
+            self._save(case, case.annotated(annotation, status, self.cases.observer), self.draft.template)
 
     def _may_restructure(self, target: Draft) -> bool:
         same = target.template is not None and target.template.same_parts(self.draft.template)
@@ -158,14 +158,20 @@ class ProjectEditor(Editor):
         follows_project = is_same_template(draft.template, self.draft.template) and self.key not in self.unsaved
         super()._apply(draft, status)
         case = self.case.annotated(None if draft.is_blank else draft.annotation, status, self.cases.observer)
-        self._save(case, self.project.template if follows_project else draft.template)
+        self._save(self.case, case, self.project.template if follows_project else draft.template)
 
-    def _save(self, case: Case, template: Template | None) -> None:
+    def _save(self, old: Case, case: Case, template: Template | None) -> None:
+        is_same = case.id not in self.unsaved and not _differ(
+            (old.annotation, old.status), case.annotation, case.status
+        )
         self.case = case if case.id == self.key else self.case
         self.unsaved.pop(case.id, None)
         self.unsaved[case.id] = case, template
         with self.cases.jobs.reporting():
             self.save_pending()
+            if is_same:
+                firsts = self.cases.first_revisions
+                firsts[self.cases.main[case.id].revision] = firsts.get(old.revision, old.revision)
 
 
 def _differ(state: State, annotation: Annotation | None, status: Status) -> bool:

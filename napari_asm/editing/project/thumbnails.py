@@ -37,6 +37,3 @@ def thumbnails_of(cases: CaseStates) -> LazyValues[CaseThumbnail]:
         return CaseThumbnail(template, np.ascontiguousarray(made.pixels), made.shapes[0, :, -2:], made.drawn())
 
     return LazyValues(cases.jobs, "thumbnails", make, cases.stamp, batch=4, most=400)
-
-
-Thumbnail = CaseThumbnail

@@ -123,6 +123,7 @@ class ImageLayer:
             for other in self.viewer.layers:
                 other.visible = other.visible and OURS in other.metadata
             layer = self.layer = Image(data, rgb=rgb, contrast_limits=first, interpolation2d="linear")
+            self._place(layer, image)
             self.viewer.layers.insert(0, layer)
         else:
             layer.data = data

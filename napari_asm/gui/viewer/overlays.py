@@ -114,4 +114,4 @@ class Overlays:
 def reslice(layer: Layer) -> None:
     """napari leaves a hidden layer's slice as it was, and then fails to colour data that have become fewer."""
     if not layer.visible:
-        layer.refresh(thumbnail=False, extent=False, highlight=False, force=True)
+        layer.set_view_slice()
