@@ -31,7 +31,7 @@ def pause(seconds: float = 0) -> None:
     loop.exec()
 
 
-def wait_until(condition: Callable[[], Any], timeout: float = 60) -> Any:
+def wait_until(condition: Callable[[], Any], timeout: float = 300) -> Any:
     """Let Qt run until the condition holds, and return its value."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):

@@ -28,6 +28,7 @@ class SegmentDock(Dock):
         super().__init__(segmenter, napari_viewer)
         self.model = button("", "Choose a model file, or drop one on the viewer.", self._choose_model, "field")
         self.images = ComboBox(choices=lambda _: [(one.name, one) for one in reversed(users_images(napari_viewer))])
+        self._choose_image_in_sight()
         self.images.native.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.hint, self.verdict, self.status = Text(lines=3), Verdict(), StatusLine(segmenter)
         self.hint.setAlignment(Qt.AlignmentFlag.AlignTop)
@@ -50,8 +51,11 @@ class SegmentDock(Dock):
         self.layout().setContentsMargins(4, 6, 8, 0)
 
     def reset_choices(self) -> None:
-        """napari calls this when its layers change."""
+        """List the image layers again, and choose a new one if it is in sight. napari calls this when they change."""
+        before = len(self.images.choices)
         self.images.reset_choices()
+        if len(self.images.choices) > before:
+            self._choose_image_in_sight()
         self.refresh()
 
     def refresh(self) -> None:
@@ -67,6 +71,10 @@ class SegmentDock(Dock):
         self.save.setEnabled(segmenter.has_result)
         self.add.setEnabled(segmenter.has_result)
         self.verdict.say("review" if segmenter.reasons else segmenter.editor.status, segmenter.confidence, [])
+
+    def _choose_image_in_sight(self) -> None:
+        if visible := [layer for layer in self.images.choices if layer.visible]:
+            self.images.value = visible[0]
 
     def _choose_model(self) -> None:
         if path := ask_file(self, "Choose a model", MODEL_FILES):

@@ -231,6 +231,8 @@ def test_the_segment_dock_fits_corrects_measures_and_saves(window, model, tmp_pa
     [case] = open_project(tmp_path / "project").cases()
     assert case.status == "accepted"
     assert_allclose(case.annotation.shape(model.template), corrected, atol=1e-2)
+    viewer.add_image(image.data[5], name="next")
+    assert dock.dock.images.current_choice == "next"
     dock.front.close()
     viewer.window.remove_dock_widget(dock.dock)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 from qtpy.QtCore import QModelIndex, QRect, QRectF, QSize, QStringListModel, Qt
-from qtpy.QtGui import QColor, QHelpEvent, QImage, QKeyEvent, QPainter, QPen, QResizeEvent
+from qtpy.QtGui import QColor, QHelpEvent, QHideEvent, QImage, QKeyEvent, QPainter, QPen, QResizeEvent
 from qtpy.QtWidgets import QListView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QToolTip
 
 from napari_asm.core.arrays import Array
@@ -47,6 +47,10 @@ class CaseGrid(QListView):
 
     def row_of(self, case_id: str) -> int | None:
         return self._order.index(case_id) if case_id in self._order else None
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        """Take the order anew when next shown, as confidences may have changed."""
+        self._arranged = []
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if handles(event, across=True):

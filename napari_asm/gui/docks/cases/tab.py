@@ -16,6 +16,7 @@ from napari_asm.gui.docks.kit.widgets import Text, add_item, button, choice, col
 from napari_asm.gui.docks.kit.wording import state_word
 
 MARKS = {"Accept": "accepted", "Not in this image": "absent", "Exclude": "excluded", "Reopen": None}
+BY_CONFIDENCE = "Confidence", False
 ONLY_THIS_ROW = QItemSelectionModel.SelectionFlag.ClearAndSelect | QItemSelectionModel.SelectionFlag.Rows
 
 
@@ -86,9 +87,10 @@ class CasesTab(ProjectPanel):
     def _show_view(self, view: CaseListView | CaseGrid) -> None:
         """Enter and the keys for the next case follow the list's order, so the grid gives the list its own."""
         self.views.setCurrentWidget(view)
-        if view is self.grid:
-            self.front.act(lambda session: session.cases.sort("Confidence", False))
+        if view is self.grid and self.session.cases.sorting != BY_CONFIDENCE:
+            self.front.act(lambda session: session.cases.sort(*BY_CONFIDENCE))
         self.refresh()
+        self.grid.scrollToTop()
 
     def _repaint_grid(self) -> None:
         self.grid.viewport().update()
