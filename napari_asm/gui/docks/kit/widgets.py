@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import TypeAlias
 
 from qtpy.QtCore import QSize, Qt
+from qtpy.QtGui import QMouseEvent
 from qtpy.QtWidgets import (
     QAbstractButton,
     QBoxLayout,
@@ -22,6 +23,7 @@ from qtpy.QtWidgets import (
     QSlider,
     QStyle,
     QToolButton,
+    QToolTip,
     QVBoxLayout,
     QWidget,
 )
@@ -36,7 +38,7 @@ ICON = QSize(18, 18)
 
 
 class Text(QElidingLabel):
-    """Plain text in a fixed number of lines, so that a new message moves nothing. The tooltip has all of it."""
+    """Plain text in a fixed number of lines, so that a new message moves nothing. Hovering or a click shows all."""
 
     def __init__(self, role: str = "", lines: int = 1) -> None:
         super().__init__()
@@ -54,6 +56,9 @@ class Text(QElidingLabel):
 
     def heightForWidth(self, width: int) -> int:
         return self.sizeHint().height()
+
+    def mouseReleaseEvent(self, event: QMouseEvent) -> None:
+        QToolTip.showText(event.globalPosition().toPoint(), self.toolTip(), self)
 
     def say(self, text: str) -> None:
         if text != self.text():

@@ -93,7 +93,7 @@ def _shapes(analysis: Any) -> Pages:
     def suspects() -> Table:
         return Table(["Case", "Looks mislabelled"], [[suspect.case, suspect.reason] for suspect in analysis.suspects])
 
-    opening = analysis.summary().partition("\n")[0]
+    opening = " ".join([analysis.summary().partition("\n")[0], *analysis.notes])
     for name, draw in FIGURES.items():
         yield f"Shapes: {name.lower()}", page(lambda draw=draw: partial(draw, analysis), opening)
     yield "Shapes: tests", page(tests, " ".join(["Procrustes ANOVA, by permutation.", *analysis.notes]))

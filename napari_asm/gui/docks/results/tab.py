@@ -50,9 +50,7 @@ class ResultsTab(ProjectPanel):
         self.chooser = choice("What to show", lambda _: self.refresh())
         self.detail = choice("Of which", lambda _: self.refresh())
         self.save = icon_button("export", "Save these results", "With all their tables and figures.", self._save)
-        self.report = icon_button(
-            "report", "Open the report", "In the browser. Its tables are beside it.", self._report
-        )
+        self.report = icon_button("report", "Open the report", "Its tables are in its folder.", self._report)
         self.table, self.caption = TableView(self._open), Text("quiet", lines=2)
         self.plot: Plot | None = None
         self.nothing = label(NOTHING_YET, "quiet", wrap=True)
