@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+import threading
 
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -114,3 +115,12 @@ bench.jobs.settle()
 assert bench.session.model and len(bench.view.scene.strokes) == 2
 """
     subprocess.run([sys.executable, "-c", code, folder], check=True)
+
+
+def test_a_case_that_is_marked_while_it_is_being_opened_opens_as_marked(desk):
+    desk.bench.act(lambda session: session.open("bone_001"))
+    for thread in threading.enumerate():
+        if thread.name == "open":
+            thread.join()
+    desk.do(lambda session: session.mark(["bone_001"], "excluded"))
+    assert (desk.session.case.id, desk.session.editor.status) == ("bone_001", "excluded")

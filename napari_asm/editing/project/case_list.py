@@ -104,7 +104,7 @@ class CaseList(CaseOrder):
 
         def done(values: dict[str, float]) -> None:
             self._values = values
-            self.arrange()
+            self._order()
 
         self.jobs.start("sort", work, done, "Measuring")
 

@@ -1,13 +1,14 @@
 """The cases of a project as rows, in the order in which the user works through them."""
 
 import math
-from collections import Counter
 from typing import Any, NamedTuple
 
+from napari_asm.core.grouping import grouped
 from napari_asm.editing.jobs import Jobs
 from napari_asm.editing.project.case_states import SETTLED, CaseStates
-from napari_asm.io.project.case import CaseInfo, Summary
-from napari_asm.io.project.store import Project
+from napari_asm.io.files import file_stamp
+from napari_asm.io.project.case import Case, CaseInfo, Summary
+from napari_asm.io.project.store import INDEX, Project
 
 STATES = ("draft", "proposed", "empty", *SETTLED)
 """The statuses, most urgent first."""
@@ -33,11 +34,11 @@ class CaseOrder(CaseStates):
         self.order: list[str] = []
         self._has_stacks = False
         self._unfolded: set[str] = set()
-        self._groups: list[list[CaseInfo]] = []
-        self._sizes: Counter[str] = Counter()
+        self._groups: list[list[Case]] = []
+        self._images: dict[str, list[Case]] = {}
         self._numbers: dict[str, int] = {}
         self._values: dict[str, float] = {}
-        self._arranged: tuple[object, ...] = ()
+        self._knew_states = False
         self.was_scanned.connect(self._arrange_new)
         self.arrange()
 
@@ -60,19 +61,19 @@ class CaseOrder(CaseStates):
 
     def reveal(self, case_id: str) -> None:
         """Unfold the case's group."""
-        if self._sizes[image := self._image_of(case_id)] > 1 and image not in self._unfolded:
+        if len(self._images.get(image := self._image_of(case_id), ())) > 1 and image not in self._unfolded:
             self._unfolded.add(image)
             self._make_rows()
 
     def sort(self, heading: str, descending: bool = False) -> None:
         """Sort the images by a column. By confidence, those that wait for review come first."""
         self.sorting = heading, descending
-        self.arrange()
+        self._order()
 
     def set_filter(self, text: str = "", status: str | None = None) -> None:
         """Show the cases that have `text` in their name, note, subject or attributes, and that status or "review"."""
         self.filter = text, status
-        self.arrange()
+        self._order()
 
     def neighbour(self, case_id: str, step: int) -> str:
         if case_id not in self._numbers:
@@ -85,24 +86,35 @@ class CaseOrder(CaseStates):
         return next((c for c in self.order[after:] + self.order[:after] if self.summary(c).status not in SETTLED), None)
 
     def arrange(self) -> None:
-        """Group, filter and sort the cases as they are now."""
-        case_ids, groups = self.project.case_ids, dict[str, list[CaseInfo]]()
-        cases = list(map(self.project.described, case_ids))
-        for case in filter(self._passes, cases):
-            groups.setdefault(case.image.relative, []).append(case)
-        self._sizes, self._arranged = Counter(case.image.relative for case in cases), (case_ids, self.scanned)
+        """Take up the project's cases as they are now."""
+        self._index_stamp, self._case_ids = file_stamp(self.project.path / INDEX), self.project.case_ids
+        cases = list(map(self.project.described, self._case_ids))
+        images = grouped((case.image.relative, case) for case in cases)
+        self._images = {name: sorted(own, key=lambda case: (case.plane, case.specimen)) for name, own in images.items()}
         self._has_stacks = any(case.plane and not case.volume for case in cases)
-        self._groups = [sorted(group, key=lambda case: (case.plane, case.specimen)) for group in groups.values()]
+        self._order()
+
+    def _order(self) -> None:
+        """Filter and sort them."""
+        groups = list(self._images.values())
+        if any(self.filter):
+            groups = [kept for group in groups if (kept := list(filter(self._passes, group)))]
         if self.sorting[0] != "Case":
-            self._groups.sort(key=lambda group: min(self._key(case.id) for case in group))
-        self._groups = self._groups[::-1] if self.sorting[1] else self._groups
+            groups.sort(key=lambda group: min(self._key(case.id) for case in group))
+        self._groups, self._knew_states = groups[::-1] if self.sorting[1] else groups, self.scanned
         self.order = [case.id for group in self._groups for case in group]
         self._make_rows()
 
     def _arrange_new(self) -> None:
-        if self._arranged[0] != self.project.case_ids:
+        """After a scan. Rows keep their places unless the cases are others, or their states were not yet known."""
+        knew_states = self._knew_states
+        if self._case_ids != self.project.case_ids:
             self.arrange()
-        elif not self._arranged[1]:
+        elif self._index_stamp != (stamp := file_stamp(self.project.path / INDEX)):
+            described = self.project.described
+            self._images = {name: [described(case.id) for case in own] for name, own in self._images.items()}
+            self._index_stamp = stamp
+        if not knew_states:
             self.sort(*self.sorting)
 
     def _make_rows(self) -> None:
@@ -110,7 +122,7 @@ class CaseOrder(CaseStates):
         for group in self._groups:
             image, case_ids = group[0].image.relative, tuple(case.id for case in group)
             self._numbers |= dict.fromkeys(case_ids, len(self.rows))
-            is_group = self._sizes[image] > 1
+            is_group = len(self._images[image]) > 1
             self.rows.append(Row(group[0].image_name if is_group else case_ids[0], case_ids, is_group))
             if is_group and image in self._unfolded:
                 several = any(case.specimen for case in group)

@@ -101,9 +101,12 @@ class OpenCase(Outliner):
         super().render()
 
     def _show(self, case: Case, image: OpenImage) -> None:
+        if self.project.described(case.id).info != case.info:  # it was calibrated while it was being read
+            self.open(case.id)
+            return
         self.leave()
-        if case.id == self.case.id and self.image is not None:
-            case = self.project.case(case.id)  # it may have been edited while it was being read
+        if self.cases.main.get(case.id, case.summary).revision != case.revision:  # or edited
+            case = self.project.case(case.id)
         self.wanted = case.id
         self.editor.open(case)
         self.cases.reveal(case.id)

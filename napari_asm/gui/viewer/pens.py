@@ -34,6 +34,7 @@ class Pens:
             self.overlays.viewer.layers.selection.active = layer
             if self.pen != (pen or ""):
                 layer.mode = MODES[pen]
+            layer.help = ""  # napari's list of its own tools' keys; ours are in the dock
             if layer.selected_data:  # or Delete would remove a contour that the user never chose
                 layer.selected_data = set()
 

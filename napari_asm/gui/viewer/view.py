@@ -188,7 +188,7 @@ class NapariView:
         if outliner and event.type == "inserted" and OURS not in event.value.metadata and not self._is_placing:
             outliner.jobs.post(self._follow_others)
         if event.type == "help" and (shapes := self.overlays.get(OUTLINE)) is not None:
-            shapes.help = ""  # napari's list of its own tools' keys; ours are in the dock
+            shapes.help = ""
         if outliner and event.type in NOTICED and not (self._layers.writing or outliner.pressed):
             outliner.jobs.post(self._check)
 
