@@ -108,9 +108,8 @@ def large(folder: Path) -> list[list[str]]:
 
     summary = step("Import five", asm.import_annotations, images, masks, folder / "project", volumes=True)
     model = step("Train on five", asm.train, summary.project)
-    image = asm.read_image(folder / "test/images/0.nii.gz")
-    volume = step("Read one", image.volume, ())
-    fit = step("Fit it", model.fit, volume, image.info.voxel_size, direction=image.info.volume_direction)
+    image = step("Read one", asm.read_image, folder / "test/images/0.nii.gz")
+    fit = step("Fit it", model.fit, image.volume(()), image.info.voxel_size, direction=image.info.volume_direction)
     labels = step("Its labels", fit.labels)
     return [*rows, [f"Dice {np.round(dices(labels, asm.read_image(folder / 'test/masks/0.nii.gz').volume(())), 3)}"]]
 

@@ -11,12 +11,14 @@ from numpy.typing import ArrayLike
 from napari_asm.core.arrays import Array
 from napari_asm.core.errors import InputError
 from napari_asm.core.imaging.direction import to_standard
-from napari_asm.core.imaging.prepared_image import FARTHEST_GREY, NO_DATA, PreparedImage, as_pixel_size
+from napari_asm.core.imaging.prepared_image import FARTHEST_GREY, NO_DATA, PreparedImage, as_pixel_size, plain_mix
 
 if TYPE_CHECKING:
     from napari_asm.core.imaging.volume_grid import Grid
 
 SMALLEST_SIDE = 2
+MOST_CHANNELS = 8
+"""A longer fourth axis is taken for a mistake: a time series given as one volume."""
 LEVELS_PER_OCTAVE = 2
 FINER = 0.8
 """A view's voxels, as a share of the distance between the finest samples to be taken from it."""
@@ -91,10 +93,13 @@ def as_volume(image: PreparedImage) -> PreparedVolume:
 def prepare_volume(
     volume: ArrayLike | PreparedImage, pixel_size: float | Sequence[float] | None = None, direction: str | None = None
 ) -> PreparedVolume:
-    """The (z, y, x) volume turned to the standard direction, without a copy."""
+    """The (z, y, x) volume turned to the standard direction, without a copy unless it has channels to mix."""
     if isinstance(volume, PreparedVolume):
         return volume
     array = np.asarray(volume)
+    if array.dtype.kind in "buif" and array.ndim == 4 and 0 < array.shape[3] <= MOST_CHANNELS and len(array):
+        mix = np.array(plain_mix(array.shape[3]), np.float32)
+        array = np.stack([plane.astype(np.float32) @ mix for plane in array])
     if array.dtype.kind not in "buif" or array.ndim != 3 or min(array.shape) < SMALLEST_SIDE:
         raise InputError(f"expected a (z, y, x) volume, got an array of {array.dtype}, shape {array.shape}")
     turn = to_standard(direction, 3)

@@ -26,6 +26,8 @@ SIGNS = {
     "{} overlaps another part": -20.0,
 }
 """Each sign that a part is wrong, and its weight in the log-odds: set on the training halves of the benchmark sets."""
+UNCLEAR, OVERLAP = 2, 5
+"""The places of those two signs."""
 BIAS, INEXPERIENCE = 3.2, 1.6
 """The log-odds with no sign against a part, and what is taken off it, divided by the number of examples."""
 BEST_SIGN = -0.1
@@ -128,7 +130,7 @@ class Confidence:
                 vertices = shape[surface.span]
                 found = self.detector.find(volume, number, vertices, surface.normals(vertices), frame)
                 errors[surface.span] = surface.means @ np.hypot(*found)
-                signs[rows[number], 2] = errors[surface.span].mean() / self.detector.width(number, frame) - 1
+                signs[rows[number], UNCLEAR] = errors[surface.span].mean() / self.detector.width(number, frame) - 1
         traits = _traits(template, self.wide.mean, shape, self.voxel)
         signs[:, 3:] = np.abs(traits - np.clip(traits, *self.usual))
         return signs, errors

@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.methods.surface.border import Border
-from napari_asm.core.methods.surface.confidence import Confidence
+from napari_asm.core.methods.surface.confidence import OVERLAP, UNCLEAR, Confidence
 from napari_asm.core.methods.surface.prior import Prior, scale_of
 from napari_asm.core.search.stage import State
 
@@ -40,15 +40,17 @@ class Recovery:
             return
         first, terms = self.confidence.judged(state)
         odds = (
-            self.confidence.bias + terms[:, :-1].sum(axis=1) + terms[:, -1] / 2
+            self.confidence.bias + terms.sum(axis=1) - terms[:, OVERLAP] / 2
         )  # an overlap may be the other organ's fault
         template = state.template
-        lost = (odds < LOST) & [part.is_surface for part in template.parts]
-        if not lost.any() or odds.max() < 0:
+        # A lost organ spoils the pose, and so the look of the others, but the best may still have a clear border.
+        found = (odds >= 0) | ((odds == odds.max()) & (terms[:, UNCLEAR] > 0))
+        lost = (odds < LOST) & ~found & [part.is_surface for part in template.parts]
+        if not lost.any() or not found.any():
             yield first
             return
         sizes, surfaces = [part.n_landmarks for part in template.parts], [part.is_surface for part in template.parts]
-        placed = self._placed(first.shape, np.repeat(odds >= 0, sizes))
+        placed = self._placed(first.shape, np.repeat(found, sizes))
         tried = replace(state, shape=np.where(np.repeat(lost, sizes)[:, None], placed, first.shape))
         steps = list(self.border.steps(tried, np.flatnonzero(lost[surfaces]).tolist()))
         yield from steps[:N_STIFF]

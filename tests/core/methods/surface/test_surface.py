@@ -1,8 +1,13 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 import napari_asm as asm
 from napari_asm.core.imaging.direction import reorientation
+from napari_asm.core.ingest.surface_correspondence import correspond_surfaces
+from napari_asm.core.methods.surface.recovery import Recovery
+from napari_asm.core.shapes.voxels import Voxels
 from napari_asm.core.volume_phantoms import SIZE, VOXEL_SIZE, organs
 from tests.support.surface_drags import true_borders, worst_drag
 
@@ -118,3 +123,31 @@ def test_loose_points_are_found_at_any_angle():
 def test_one_point_is_learned_from_one_example():
     model = asm.train([PHANTOMS[0].volume], [PHANTOMS[0].points[2:3]], pixel_sizes=VOXEL_SIZE, effort=0.5)
     assert millimetres(model.fit(NEW.volume, VOXEL_SIZE).landmarks, NEW.points[2:3]).max() < 2
+
+
+def test_channels_are_mixed_and_a_time_series_is_refused(model, fit):
+    two = np.stack([NEW.volume, np.zeros(SIZE)], axis=-1)
+    assert (model.fit(two, VOXEL_SIZE).labels() != fit.labels()).sum() <= 2
+    with pytest.raises(asm.InputError, match=r"\(z, y, x\) volume"):
+        model.fit(np.stack([NEW.volume] * 3), VOXEL_SIZE)
+
+
+def test_a_lost_organ_is_found_again_from_the_other(model, fit):
+    recovery, shape = next(stage for stage in model.stages if isinstance(stage, Recovery)), fit.state.shape.copy()
+    shape[fit.template.slices[1]] += (25, -25, 0)
+    *_, state = recovery.run(replace(fit.state, shape=shape, errors=None))
+    assert min(dices(replace(fit, landmarks=state.shape / VOXEL_SIZE).labels(), NEW.labels)) > 0.95
+
+
+def test_points_and_surfaces_share_a_model_though_examples_lack_some():
+    masks = [{"bean": Voxels.of(one.labels == 1), "lobe": Voxels.of(one.labels == 2)} for one in PHANTOMS[:2]]
+    del masks[1]["lobe"]
+    beads = asm.Template((asm.Part("beads", "points", 5),), 3)
+    template, shapes = correspond_surfaces(masks, [VOXEL_SIZE] * 2, [None] * 2, beads)
+    shapes[0][1:5], shapes[1][:5] = PHANTOMS[0].points[1:], PHANTOMS[1].points
+    model = asm.train(
+        [one.volume for one in PHANTOMS[:2]], shapes, template=template, pixel_sizes=VOXEL_SIZE, effort=0.1
+    )
+    fit = model.fit(NEW.volume, VOXEL_SIZE)
+    assert millimetres(fit.landmarks[:5], NEW.points).max() < 1.5
+    assert min(dices(fit.labels().astype(int) - 1, NEW.labels)) > 0.95
