@@ -31,6 +31,7 @@ CLICKS = {
     "distance": ("one end", "the other end"),
     "angle": ("a place on one arm", "the corner", "a place on the other arm"),
 }
+UNFINISHED = "finish an outline first, then measure on it"
 SITE_REACH = 30
 """How near, in screen pixels, a click must be to the outline to mean a place on it."""
 
@@ -75,13 +76,16 @@ class Measuring:
     def begin(self, kind: str) -> None:
         """Let the next clicks define a measurement."""
         if kind not in self.kinds or self.editor.draft.problem:
-            raise InputError("finish an outline first, then measure on it")
+            raise InputError(UNFINISHED)
         self.canvas.rest()
         self.canvas.view.set_pen(None)
         self.tools.tool, self.canvas.extra = "measure", None
         self._kind, self._sites, self._parts = kind, [], []
 
     def click(self, pointer: Pointer) -> None:
+        if self.editor.draft.problem:
+            self.tools.tool = "edit"
+            raise InputError(UNFINISHED)
         template, shape = self._template(), self.editor.draft.shape
         site = _site_at(pointer, self.editor.draft, SITE_REACH if self._kind in CLICKS else np.inf)
         if site is None or site in self._sites:
@@ -122,7 +126,7 @@ class Measuring:
 
     def _template(self) -> Template:
         if (template := self.editor.draft.template) is None:
-            raise InputError("finish an outline first, then measure on it")
+            raise InputError(UNFINISHED)
         return template
 
     def _unused(self, stem: str) -> str:
