@@ -1,14 +1,12 @@
 """Deciding what each specimen does to its case, and saving that."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from napari_asm.core.arrays import Array
-from napari_asm.core.errors import InputError, mention
+from napari_asm.core.errors import mention
 from napari_asm.core.ingest.infer_template import Ingested, TemplateOptions, infer_template
 from napari_asm.core.ingest.orientation import Orientation
 from napari_asm.core.ingest.placement import inside
@@ -20,9 +18,8 @@ from napari_asm.io.project.store import Project
 from napari_asm.workflows.importing.checking import Assignment, checked, is_finished
 from napari_asm.workflows.importing.orienting import Overlay
 from napari_asm.workflows.importing.summary import Entry, Outcome
+from napari_asm.workflows.reference_shapes import reference_shapes
 
-MOST_KNOWN = {2: 200, 3: 20}
-"""How many of a project's accepted shapes, in planes and in volumes, the new ones are compared with."""
 OWN_OUTPUT = "it is a model's own output, which nobody has checked"
 
 
@@ -56,9 +53,10 @@ def decide(
     given = project.template if project is not None else None
     if not assignments:
         return given, []
-    accepted = dict(_accepted_shapes(project)) if project is not None else {}
-    known = [(shape, case.pixel_size, case.direction) for case, shape in accepted.items()]
-    trusted = [Overlay(partial(project.load_plane, case), shape) for case, shape in accepted.items() if project]
+    shapes = reference_shapes(project) if project is not None else {}
+    known = [(shape, case.pixel_size, case.direction) for case, shape in shapes.items()]
+    accepted = ((case, shape) for case, shape in shapes.items() if case.status == "accepted")
+    trusted = [Overlay(partial(project.load_plane, case), shape) for case, shape in accepted if project]
     infer = partial(infer_template, options=template_options, template=given, known=known, progress=progress)
     specimens, (template, results) = checked(assignments, infer, options.orientation, trusted)
     assignments = [replace(one, specimen=specimen) for one, specimen in zip(assignments, specimens, strict=True)]
@@ -91,16 +89,6 @@ def store(
     if new or template != project.template:
         project.add_cases(new.values(), template)
     return saved
-
-
-def _accepted_shapes(project: Project) -> Iterator[tuple[Case, Array]]:
-    if project.template is None:
-        return
-    accepted = [case_id for case_id, summary in project.summaries().items() if summary.status == "accepted"]
-    for case in map(project.case, sorted(accepted)[:: max(len(accepted) // MOST_KNOWN[project.template.ndim], 1)]):
-        if case.annotation:
-            with suppress(InputError):  # drawn for an earlier template
-                yield case, case.annotation.shape(project.template)
 
 
 def _decision(assignment: Assignment, result: Ingested, options: StoreOptions) -> Decision:

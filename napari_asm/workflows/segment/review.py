@@ -174,6 +174,15 @@ def _result(template: Template, case: Case, fit: CaseResult | None) -> CaseResul
     annotation = case.annotation or Annotation({})
     shape = None if case.status in ("absent", "excluded") else finished_shape(template, annotation)
     landmarks = [] if shape is None else shape.tolist()
+    if fit is not None and fit.landmarks and not landmarks:
+        return replace(
+            fit,
+            info=case.info,
+            status="review",
+            reasons=("the review's parts have changed since",),
+            landmarks=[],
+            errors=[],
+        )
     if fit is not None:
         same = len(fit.landmarks) == len(landmarks) and fit.info.pixel_size == case.pixel_size
         return replace(fit, info=case.info, landmarks=landmarks, errors=fit.errors if same else [])

@@ -100,3 +100,15 @@ def test_a_typed_voxel_size_is_along_the_files_axes(tmp_path, phantom):
     tifffile.imwrite(tmp_path / "a.tif", phantom.volume, photometric="minisblack")
     project = asm.import_annotations(tmp_path / "a.tif", None, tmp_path, slice_axis="y", pixel_size=(3, 2, 1)).project
     assert {(case.slice_spacing, case.pixel_size) for case in project.cases()} == {(2, (3, 1))}
+
+
+def test_labels_join_the_mesh_of_proposals_when_no_case_is_accepted(tmp_path, phantom):
+    for name in "ab":
+        save(tmp_path / f"images/{name}.nrrd", phantom.volume, phantom.voxel_size)
+    project = asm.import_annotations(tmp_path / "images", None, tmp_path / "p", volumes=True).project
+    asm.import_labels(project, {"a": phantom.labels})
+    template, first = project.template, project.case("a")
+    shape = first.annotation.shape(template)
+    project.save_case(first.annotated(asm.Annotation.from_shape(template, shape, "proposal"), "proposed"))
+    asm.import_labels(project, {"b": organs(np.random.default_rng(1)).labels})
+    assert project.template == template and np.array_equal(project.case("a").annotation.shape(project.template), shape)
