@@ -15,6 +15,8 @@ LOST = -1.5
 """The log-odds below which an organ is tried again."""
 NOISE = 0.1
 """Of the radius: how loosely the organs that were found hold the others."""
+ATTACHED = 0.02
+"""A part with this share of its vertices in contact with others is a piece of a larger organ."""
 N_STIFF = 2
 """The border's iterations that an organ is left with if it is still lost: there the prior knows more than the image."""
 
@@ -55,9 +57,11 @@ class Recovery:
         steps = list(self.border.steps(tried, np.flatnonzero(lost[surfaces]).tolist()))
         yield from steps[:N_STIFF]
         still = np.repeat(lost & (self.confidence.bias + self.confidence.judged(steps[-1])[1].sum(axis=1) < 0), sizes)
-        second = self.confidence.judged(
-            replace(state, shape=np.where(still[:, None], steps[N_STIFF - 1].shape, steps[-1].shape))
-        )[0]
+        fallback = steps[N_STIFF - 1].shape.copy()
+        for surface in self.border.coarse.surfaces:
+            if len(surface.contacts) > ATTACHED * len(surface.codes):  # its neighbour had placed it already
+                fallback[surface.span] = first.shape[surface.span]
+        second = self.confidence.judged(replace(state, shape=np.where(still[:, None], fallback, steps[-1].shape)))[0]
         # A shape from the prior has nothing odd about it, so the first try's doubts must stand.
         yield replace(second, confidence=first.confidence, reasons=first.reasons) if still.any() else second
 
