@@ -15,7 +15,8 @@ from napari_asm.io.files import PathLike, explained, replace_file, staging_folde
 from napari_asm.io.images.info import ImageInfo
 from napari_asm.io.names import output_path, unused_name
 from napari_asm.io.project.case import MAIN_OBSERVER, Case
-from napari_asm.io.project.store import Project, as_project
+from napari_asm.io.project.store import Project
+from napari_asm.workflows.segment.review import as_results_project
 from napari_asm.workflows.train import voxels_of
 
 UNDECIDED = "planes that are neither accepted nor absent, so each other plane is a file of its own"
@@ -77,8 +78,7 @@ def export(
     InputError
         If there is nothing to export, the format cannot hold it, or a file is in the way. Nothing is then written.
     """
-    project, chosen, folder = as_project(project), get_format(format), Path(folder)
-    project.reload()
+    project, chosen, folder = as_results_project(project), get_format(format), Path(folder)
     cases, whose = (
         list(project.cases()),
         "accepted case" if observer == MAIN_OBSERVER else f"annotation by {observer!r}",

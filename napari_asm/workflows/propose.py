@@ -135,7 +135,7 @@ def fit_case(project: Project, model: Model, case: Case, start: Start | None = N
         start = finished_shape(model.template, case.annotation)
         if start is None:
             raise InputError(f"case {case.id!r} shares its image with another; click on its specimen")
-    return model.fit(project.load_plane(case), case.pixel_size, start=start, direction=case.direction)
+    return model.fit(project.load_plane(case), case.search_size, start=start, direction=case.direction)
 
 
 def proposal_of(fit: Fit) -> Annotation:
@@ -205,7 +205,7 @@ def _one_object(project: Project, model: Model, case: Case) -> Annotation | Inpu
         if in_doubt and earlier and (earlier.confidence or 0) > fit.confidence:
             shape = finished_shape(model.template, earlier)
             if shape is not None:
-                fit = max(fit, model.resume(fit.state.source, shape, case.pixel_size), key=lambda one: one.confidence)
+                fit = max(fit, model.resume(fit.state.source, shape, case.search_size), key=lambda one: one.confidence)
     except InputError as error:
         return error
     return proposal_of(fit)
@@ -215,7 +215,7 @@ def _every_object(project: Project, model: Model, plane: Sequence[Case], own: Se
     """An object that has an outline keeps its case. The others fill the cases that have none, and then new ones."""
     first = plane[0]
     _check_dimensions(model, first)
-    fits = model.fit_all(project.load_plane(first), first.pixel_size, direction=first.direction)
+    fits = model.fit_all(project.load_plane(first), first.search_size, direction=first.direction)
     shapes = {case: shape for case in plane if (shape := finished_shape(model.template, case.annotation)) is not None}
     pairs = match_objects(model.template, [fit.landmarks for fit in fits], list(shapes.values()))
     matched = {list(shapes)[known]: fits[found] for found, known in pairs}

@@ -142,7 +142,7 @@ def project_training_set(
             others = (other for other in planes[case.place] if other.id != case.id and other.status == "accepted")
             siblings = [own for other in others if (own := finished_shape(template, other.annotation)) is not None]
             load, voxels = partial(project.load_plane, case), voxels_of(case.annotation) or None
-            examples.append(Example(case.id, load, shape, case.pixel_size, case.direction, siblings, voxels))
+            examples.append(Example(case.id, load, shape, case.search_size, case.direction, siblings, voxels))
     if not examples or template is None:
         raise InputError(f"{project.path}: there is no accepted case to train on; outline or import at least one")
     alike = [plane for plane in planes.values() if plane[0].volume == (template.ndim == 3)]
@@ -242,4 +242,4 @@ def _sample(project: Project, cases: Sequence[Case], most: int) -> list[Unlabell
     stacks = dict.fromkeys(case.image.fingerprint for case in cases if case.plane or case.volume)
     left_out = set(stacks) - set(evenly(list(stacks), MOST_STACKS))
     chosen = evenly([case for case in cases if case.image.fingerprint not in left_out], most)
-    return [Unlabelled(case.id, partial(project.load_plane, case), case.pixel_size, case.direction) for case in chosen]
+    return [Unlabelled(case.id, partial(project.load_plane, case), case.search_size, case.direction) for case in chosen]

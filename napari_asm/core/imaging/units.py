@@ -1,5 +1,6 @@
 """Units of length: their many spellings, and conversion between them."""
 
+from napari_asm.core.arrays import PixelSize
 from napari_asm.core.errors import InputError
 
 AT_DETECTOR = "mm at detector"
@@ -36,3 +37,9 @@ def convert_length(value: float, unit: str | None, to: str | None) -> float:
     if source is None or target is None:
         raise InputError(f"a length in {unit or 'pixels'} cannot be given in {to or 'pixels'}", option="unit")
     return value * source / target
+
+
+def search_size(pixel_size: PixelSize | None, unit: str | None) -> PixelSize | None:
+    """The size to give a model: a voxel's in millimetres, as 3-D models learn true sizes. Planes use only the ratio."""
+    scale = millimetres_in(unit) if pixel_size and len(pixel_size) == 3 else None
+    return tuple(step * scale for step in pixel_size) if pixel_size and scale else pixel_size

@@ -183,6 +183,7 @@ def _channels(image: PreparedImage, step: float) -> tuple[Array, Array]:
     """Intensity and roughness, blurred for samples `step` apart, and the matrix from the input's pixels to them."""
     times = int(np.clip(np.log2(step) - 0.5, 0, np.log2(min(image.shape)) - 2))
     grey, sigma = image.halved(times).astype(np.float32), 0.6 * step / 2**times
+    grey = grey @ np.array(image.mix, np.float32) if image.mix else grey
     smooth = _band(grey, sigma)
     rough = _band(np.abs(grey - cv2.blur(grey, (3, 3))), sigma)
     contrast = max(float(grey.std()), 1e-20)

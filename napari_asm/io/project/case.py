@@ -8,6 +8,7 @@ from typing import Any, Literal
 from napari_asm.core.arrays import PixelSize
 from napari_asm.core.errors import InputError
 from napari_asm.core.imaging.direction import standard_direction
+from napari_asm.core.imaging.units import search_size
 from napari_asm.core.search.stage import REVIEW_BELOW
 from napari_asm.core.shapes.annotation import Annotation, Origin
 from napari_asm.io.images.info import ImageInfo, Plane
@@ -142,6 +143,11 @@ class CaseInfo:
     def ndim(self) -> int:
         """The number of coordinates of its points."""
         return 3 if self.volume else 2
+
+    @property
+    def search_size(self) -> PixelSize | None:
+        """The pixel size to give a model, which for a volume is in millimetres whatever `unit` is."""
+        return search_size(self.pixel_size, self.unit)
 
     @property
     def place(self) -> tuple[object, ...]:

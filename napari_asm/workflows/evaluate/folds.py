@@ -109,7 +109,7 @@ class TrialRunner:
         image, truths = self._image(examples[0]), [example.shape for example in examples]
         fits: Sequence[Fit | None]
         if self.find_all:
-            found = model.fit_all(image, case.pixel_size)
+            found = model.fit_all(image, case.search_size)
             known = [*truths, *self.unscored.get(case.place, ())]
             matches = {
                 true: found[own] for own, true in match_objects(model.template, [f.landmarks for f in found], known)
@@ -119,7 +119,7 @@ class TrialRunner:
             tested.counts.append(ObjectCount(indices[0], len(fits) - n_missed, n_missed, len(found) - len(matches)))
         else:
             starts = [Click(tuple(np.nanmean(one, axis=0))) if case.place in self.unscored else None for one in truths]
-            fits = [model.fit(image, case.pixel_size, start=start) for start in starts]
+            fits = [model.fit(image, case.search_size, start=start) for start in starts]
 
         def score(index: int, shape: Array, confidence: float | None = None) -> CaseScore:
             truth = self.data.examples[index].shape, self.data.examples[index].voxels

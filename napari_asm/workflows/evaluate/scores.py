@@ -123,7 +123,11 @@ def describe(values: Array) -> dict[str, float]:
 def figures(series: Series, measures: Sequence[str], part: str = WHOLE) -> str:
     """The mean and standard deviation of some measures, in words."""
     found = {measure: describe(series.values(measure, part)) for measure in measures}
-    return ", ".join(f"{title(name)} {own['mean']:.3f} (sd {own['sd']:.3f})" for name, own in found.items() if own)
+    return ", ".join(
+        f"{title(name)} {own['mean']:.3f} (sd {own['sd']:.3f})".removesuffix(" (sd nan)")
+        for name, own in found.items()
+        if own
+    )
 
 
 def title(measure: str) -> str:

@@ -42,7 +42,7 @@ def checked(
     assignments: Sequence[Assignment], infer: Infer, orientation: Orientation | None, trusted: Sequence[Overlay]
 ) -> tuple[list[Specimen], Inferred]:
     """The specimens, corrected or doubted where they do not fit their images, and what `infer` makes of them."""
-    specimens = [replace(a.specimen, pixel_size=a.case.pixel_size, direction=a.case.direction) for a in assignments]
+    specimens = [replace(a.specimen, pixel_size=a.case.search_size, direction=a.case.direction) for a in assignments]
     if orientation not in (None, "as-is"):
         specimens = [oriented(s, orientation, a.from_stored) for a, s in zip(assignments, specimens, strict=True)]
     elif crowd_a_corner([one.span for one in specimens], [one.image_size or () for one in specimens]):

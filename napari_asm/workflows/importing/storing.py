@@ -54,7 +54,7 @@ def decide(
     if not assignments:
         return given, []
     shapes = reference_shapes(project) if project is not None else {}
-    known = [(shape, case.pixel_size, case.direction) for case, shape in shapes.items()]
+    known = [(shape, case.search_size, case.direction) for case, shape in shapes.items()]
     accepted = ((case, shape) for case, shape in shapes.items() if case.status == "accepted")
     trusted = [Overlay(partial(project.load_plane, case), shape) for case, shape in accepted if project]
     infer = partial(infer_template, options=template_options, template=given, known=known, progress=progress)

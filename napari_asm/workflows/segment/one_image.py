@@ -132,13 +132,13 @@ class SegmentTask:
         """The objects on one plane or volume, most confident first."""
         pixels = image.pixels[case.plane]
         if self.find_all:
-            fits = self.model.fit_all(pixels, case.pixel_size, direction=case.direction)
+            fits = self.model.fit_all(pixels, case.search_size, direction=case.direction)
             results = [
                 _result(replace(case, id=f"{case.id}_specimen{number + 1}", specimen=number), fit)
                 for number, fit in enumerate(fits)
             ]
         else:
-            results = [_result(case, self.model.fit(pixels, case.pixel_size, start=start, direction=case.direction))]
+            results = [_result(case, self.model.fit(pixels, case.search_size, start=start, direction=case.direction))]
         results = results or [CaseResult(case, "absent", 0.0, (NOTHING_FOUND,))]
         return [described(self.model.template, result, pixels) for result in results]
 

@@ -57,6 +57,14 @@ def test_a_set_that_is_wrong_alike_is_read_the_right_way(tmp_path_factory, orien
     assert (READINGS[orientation].phrase in summary.text()) == (orientation != "as-is")
 
 
+def test_grey_and_colour_images_are_judged_together(tmp_path):
+    shapes = specimens(1)
+    save(tmp_path, shapes, misread(shapes, "flip-x"))
+    grey = np.asarray(Image.open(tmp_path / "images/s0.png"))
+    Image.fromarray(np.dstack([grey, grey, grey // 2])).save(tmp_path / "images/s0.png")
+    np.testing.assert_allclose(imported(tmp_path)[1], shapes, atol=1e-6)
+
+
 def test_one_turned_specimen_among_good_ones_is_corrected(tmp_path):
     shapes = specimens(1, 8)
     save(tmp_path, shapes, [*shapes[:7], misread(shapes[7], "turn-180")])

@@ -9,6 +9,7 @@ import napari_asm as asm
 from napari_asm.cli import run
 from napari_asm.core.shapes.labels import label_image
 from napari_asm.core.volume_phantoms import organs
+from napari_asm.workflows.train import project_training_set
 
 
 def save(path, voxels, voxel_size, order="LPS"):
@@ -112,3 +113,13 @@ def test_labels_join_the_mesh_of_proposals_when_no_case_is_accepted(tmp_path, ph
     project.save_case(first.annotated(asm.Annotation.from_shape(template, shape, "proposal"), "proposed"))
     asm.import_labels(project, {"b": organs(np.random.default_rng(1)).labels})
     assert project.template == template and np.array_equal(project.case("a").annotation.shape(project.template), shape)
+
+
+def test_a_model_is_given_voxels_in_millimetres_whatever_their_unit(tmp_path, phantom):
+    for name in "ab":
+        tifffile.imwrite(tmp_path / f"{name}.tif", phantom.volume, photometric="minisblack")
+    project = asm.import_annotations(tmp_path, None, tmp_path / "p", volumes=True, pixel_size=(3, 1.5, 1.5)).project
+    asm.set_pixel_size(project, (3000, 1500, 1500), "um", ["b"])
+    asm.import_labels(project, dict.fromkeys("ab", phantom.labels))
+    first, second = project_training_set(project).shapes
+    np.testing.assert_allclose(first, second, atol=0.01)
