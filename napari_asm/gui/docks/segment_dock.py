@@ -27,7 +27,7 @@ class SegmentDock(Dock):
         segmenter = self.segmenter = segmenter_of(napari_viewer)
         super().__init__(segmenter, napari_viewer)
         self.model = button("", "Choose a model file, or drop one on the viewer.", self._choose_model, "field")
-        self.images = ComboBox(choices=lambda _: [(one.name, one) for one in reversed(users_images(napari_viewer))])
+        self.images = ComboBox(choices=lambda _: [(one.name, one) for one in users_images(napari_viewer)])
         self._choose_image_in_sight()
         self.images.native.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.hint, self.verdict, self.status = Text(lines=3), Verdict(), StatusLine(segmenter)
@@ -73,8 +73,8 @@ class SegmentDock(Dock):
         self.verdict.say("review" if segmenter.reasons else segmenter.editor.status, segmenter.confidence, [])
 
     def _choose_image_in_sight(self) -> None:
-        if visible := [layer for layer in self.images.choices if layer.visible]:
-            self.images.value = visible[0]
+        if visible := [layer for layer in users_images(self.viewer) if layer.visible]:
+            self.images.value = visible[-1]
 
     def _choose_model(self) -> None:
         if path := ask_file(self, "Choose a model", MODEL_FILES):

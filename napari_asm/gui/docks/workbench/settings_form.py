@@ -66,7 +66,8 @@ class SettingsForm(QWidget):
 def _field(name: str, caption: str, schema: dict[str, Any]) -> Any:
     """The widget for one property of a JSON schema: a list of choices, a tick box, a bounded number or text."""
     forms = schema.get("anyOf", [schema])
-    if words := [word for form in forms for word in form.get("enum", [form["const"]] if "const" in form else [])]:
+    allowed = [word for form in forms for word in form.get("enum", [form.get("const")])]
+    if words := [word for word in allowed if isinstance(word, str)]:
         none = {"none": None} if schema.get("default") is None else {}
         return choice_field(name, caption, none | {word: word for word in words})
     form, options = forms[0], {}
@@ -77,6 +78,7 @@ def _field(name: str, caption: str, schema: dict[str, Any]) -> Any:
         high = form.get("maximum", form.get("exclusiveMaximum", LARGEST) - step)
         options = {"min": low, "max": high, "step": step, "value": min(max(low, 1), high)}
     field: Any = create_widget(annotation=kind, name=name, label=caption, options=options)
+    field.enabled = "const" not in form
     if kind is float:
         field.adaptive_step = True
     return field
