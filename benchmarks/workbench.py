@@ -71,7 +71,7 @@ def update_costs(window: Window, project: Project, title: str, lengths: dict[str
 
 
 def project_sizes(window: Window, folder: Path) -> None:
-    """Every case is a proposal with its own file, on one of 16 generated images."""
+    """CPU time of all threads, with painting. Every case is a proposal, on one of 16 generated images."""
     small = write_sample_project(bones(16), folder / "images", 16)
     originals = [replace(c, image=small.image_ref(small.image_path(c)), status="proposed") for c in small.cases()]
 
@@ -93,16 +93,16 @@ def project_sizes(window: Window, folder: Path) -> None:
             wait_until(lambda: not window.session.is_loading)
             pause()
 
-        switching = median_ms(switch, range(20), time.perf_counter)
+        switching = median_ms(switch, range(20), time.process_time)
         print(f"| {size:,} | {opening[0]:.0f} | {opening[1]:.0f} | {switching:.0f} | {_fill_grid(window):.0f} |")
 
 
 def _fill_grid(window: Window) -> float:
     window.settle()
-    start = time.perf_counter()
+    start = time.process_time()
     window.press("Thumbnails")
     window.settle()
-    elapsed = time.perf_counter() - start
+    elapsed = time.process_time() - start
     window.press("List")
     return 1000 * elapsed
 
@@ -110,12 +110,12 @@ def _fill_grid(window: Window) -> float:
 def _open(window: Window, project: Project) -> tuple[float, float]:
     window.bench.close()
     pause(0.3)
-    start = time.perf_counter()
+    start = time.process_time()
     window.bench.open(project.path)
     wait_until(lambda: window.session and not window.session.problem)
-    shown = time.perf_counter()
+    shown = time.process_time()
     wait_until(lambda: window.session.cases.scanned)
-    return 1000 * (shown - start), 1000 * (time.perf_counter() - start)
+    return 1000 * (shown - start), 1000 * (time.process_time() - start)
 
 
 class Heartbeat:
