@@ -111,7 +111,7 @@ class Segmenter(Front, Outliner):
             return
 
         def work(_: Progress) -> list[Fit]:
-            return model.fit_all(np.asarray(shown.pixels), shown.pixel_size, direction=shown.direction)
+            return model.fit_all(np.asarray(shown.pixels), shown.search_size, direction=shown.direction)
 
         self.jobs.start("search", work, self._found, "Searching")
 
@@ -123,7 +123,7 @@ class Segmenter(Front, Outliner):
 
         def work(_: Progress) -> list[Fit]:
             pixels, start = np.asarray(image.pixels), Click(tuple(at))
-            return [model.fit(pixels, image.pixel_size, start=start, direction=image.direction)]
+            return [model.fit(pixels, image.search_size, start=start, direction=image.direction)]
 
         self.jobs.start("search", work, self._found, "Searching")
 

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 
 from napari_asm.core.arrays import Array, PixelSize
+from napari_asm.core.imaging.units import search_size
 from napari_asm.core.progress import Progress
 
 Pen = Literal["polygon", "lasso", "path"]
@@ -55,6 +56,11 @@ class OpenImage:
     @property
     def n_channels(self) -> int:
         return self.pixels.shape[-1] if self.pixels.ndim > self.ndim else 1
+
+    @property
+    def search_size(self) -> PixelSize | None:
+        """The pixel size to give a model, which for a volume is in millimetres whatever `unit` is."""
+        return search_size(self.pixel_size, self.unit)
 
     @property
     def spacing(self) -> Array:

@@ -146,6 +146,20 @@ def test_a_later_volume_drawn_by_hand_gets_the_same_landmarks(volumes):
     assert np.abs(first - first.mean(axis=0) - second + second.mean(axis=0)).mean() < 1.5
 
 
+def test_redrawing_a_surface_among_proposals_keeps_their_mesh(volumes):
+    volumes.run("segment_rest")
+    volumes.do(lambda session: session.clear(["organs_000", "organs_001"]))
+    project = volumes.session.project
+    (project.path / "workbench" / "model.asm").unlink()
+    desk, template = Desk().open(project.path), project.template
+    desk.go("organs_001")
+    outline(desk, 1, 0, (0.15, 0.5, 0.85), number=1)
+    desk.key("N")
+    desk.key("Enter")
+    project.reload()
+    assert project.case("organs_001").is_truth and project.template == template
+
+
 def test_a_label_volume_is_an_example_and_can_be_drawn_on(tmp_path):
     desk = new_project(tmp_path / "organs")
     desk.do(lambda session: import_export.import_labels(desk.bench, session, ORGANS.labels[0]))
@@ -157,16 +171,16 @@ def test_a_label_volume_is_an_example_and_can_be_drawn_on(tmp_path):
 
 
 def test_a_volume_is_segmented_and_added_to_a_project_with_no_view(volumes, tmp_path):
-    segmenter = Segmenter()
+    segmenter, size = Segmenter(), tuple(1000 * step for step in ORGANS.pixel_size)
     segmenter.use(volumes.session.model, "organs")
-    segmenter.segment(OpenImage("ct", ORGANS.images[2][::-1], ORGANS.pixel_size, "mm", "IPL", is_volume=True))
+    segmenter.segment(OpenImage("ct", ORGANS.images[2][::-1], size, "um", "IPL", is_volume=True))
     segmenter.jobs.settle()
     segmenter.add_labels()
     assert dice(segmenter.view.labels[::-1] == 1, ORGANS.labels[2] == 1) > 0.85
     segmenter.add_to_project(tmp_path / "new")
     segmenter.jobs.settle()
     case = open_project(tmp_path / "new").case("ct")
-    assert (case.volume, case.pixel_size, case.direction, case.status) == (True, ORGANS.pixel_size, "IPL", "accepted")
+    assert (case.volume, case.pixel_size, case.direction, case.status) == (True, size, "IPL", "accepted")
 
 
 def test_points_are_placed_beside_a_surface_and_moved_from_a_slice_nearby(tmp_path):

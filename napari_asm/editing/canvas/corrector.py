@@ -65,7 +65,7 @@ class Corrector:
         shape = self.editor.draft.shape
 
         def work(_: Progress) -> Fit:
-            fit = model.resume(np.asarray(image.pixels), shape, image.pixel_size, direction=image.direction)
+            fit = model.resume(np.asarray(image.pixels), shape, image.search_size, direction=image.direction)
             warm_up_refit(model, fit)
             return fit
 

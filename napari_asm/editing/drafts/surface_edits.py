@@ -65,7 +65,7 @@ def match_surfaces(draft: Draft, image: OpenImage, known: Sequence[Known]) -> Dr
                 raise InputError(f"{name}: its contours enclose nothing")
         elif surface := surface_of(draft, name):
             masks[name] = outlines[name].voxels or voxelise(*surface, image.shape)
-    facts = [image.pixel_size], [image.direction]
+    facts = [image.search_size], [image.direction]
     template, [shape] = correspond_surfaces([masks], *facts, draft.template, known, [image.shape])
     for part, span in template.spans():
         if part.name in unmatched or (part.name in masks and part not in draft.parts):

@@ -14,18 +14,17 @@ from napari_asm.core.errors import InputError
 from napari_asm.core.methods import DEFAULT_METHOD, VOLUME_METHOD, make_settings
 from napari_asm.core.progress import Progress
 from napari_asm.core.search.model import Model
-from napari_asm.editing.drafts.draft import Draft, is_same_template
+from napari_asm.editing.drafts.draft import is_same_template
 from napari_asm.editing.drafts.surface_edits import Known
 from napari_asm.editing.project.case_states import CaseStates
 from napari_asm.io.files import write_atomic
 from napari_asm.io.model.file import load_model, save_model
 from napari_asm.io.project.records import Versioned, read_record
 from napari_asm.io.project.store import Project
+from napari_asm.workflows.reference_shapes import reference_shapes
 from napari_asm.workflows.train import train
 
 FOLDER = "workbench"
-N_KNOWN = 12
-"""A drawn surface is given its landmarks from at most this many accepted ones, which bounds the wait."""
 
 
 class TrainingDigest(Versioned):
@@ -147,12 +146,11 @@ class BackgroundTrainer:
         self.jobs.start("save", lambda _: save_model(model, path), lambda _: self.jobs.tell(f"Saved {path}"), "Saving")
 
     def known_shapes(self) -> list[Known]:
-        """Shapes for a drawn surface to correspond with: accepted ones, or else the model's mean."""
-        accepted = [key for key, summary in list(self.cases.main.items()) if summary.status == "accepted"]
-        if not accepted and (model := self.model):
+        """Shapes for a drawn surface to correspond with: the project's, or else the model's mean."""
+        shapes = reference_shapes(self.project)
+        if not shapes and (model := self.model):
             return [(model.shape_model.placed_mean, None, None)]
-        cases, template = map(self.project.case, accepted[:N_KNOWN]), self.project.template
-        return [(Draft.of(template, case.annotation).shape, case.pixel_size, case.direction) for case in cases]
+        return [(shape, case.search_size, case.direction) for case, shape in shapes.items()]
 
     def follow_rename(self, before: Model | None) -> None:
         """Keep the model that served before a part was renamed."""

@@ -27,7 +27,7 @@ class Recording:
 def record(model: Model, image: OpenImage, start: Start | None, progress: Progress) -> Recording:
     """Search the image, and keep every step."""
     pixels, steps = np.asarray(image.pixels), []
-    search = model.search(pixels, image.pixel_size, start=start, direction=image.direction)
+    search = model.search(pixels, image.search_size, start=start, direction=image.direction)
     while True:
         try:
             steps.append(next(search))
