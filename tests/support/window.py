@@ -75,9 +75,11 @@ class Window:
         return self.session
 
     def stop_learning(self) -> None:
-        """Keep the present model, where a test does not need the seconds that each further training takes."""
-        self.settle()
+        """Keep the first model, where a test does not need the seconds that each further training takes."""
+        wait_until(lambda: self.session.model)
         self.session.trainer.set_learning(False)
+        self.front.jobs.cancel("train")
+        self.settle()
 
     def catch_up(self) -> None:
         """Wait until the dock shows what has been done so far, though jobs may still run."""

@@ -47,7 +47,9 @@ def test_chests_are_outlined_reviewed_and_exported_with_their_areas(window, answ
 
     live, edge = [window.readings["right lung area"]], session.editor.draft.shape[0]
     window.drag(np.linspace(edge, edge - (9, 0), 4), moved=lambda: live.append(window.readings["right lung area"]))
-    assert live[0] < live[-2] < live[-1]
+    rows, cols = 2.0 * session.editor.draft.shape[session.project.template.slices[0]].T
+    assert len(set(live)) == 4
+    assert live[-1] == approx(abs(rows @ np.roll(cols, 1) - cols @ np.roll(rows, 1)) / 2, rel=1e-3)
     window.key("Z", CONTROL)
     assert window.readings["right lung area"] == approx(live[0])
 

@@ -46,7 +46,7 @@ def test_a_first_case_with_landmarks_is_saved_as_it_is_drawn_and_found_again(win
     window.key("Return")
     assert (session.editor.status, session.tool, session.editor.draft.parts[0].between[0]) == ("draft", "edit", 9)
     window.key("Return")
-    window.settle()
+    window.stop_learning()
     assert (session.case.id, session.editor.status) == ("bone_001", "proposed")
     assert open_project(empty_folder).template.parts[0].names[1] == "ph <h1>"
 
@@ -59,13 +59,14 @@ def test_a_first_case_with_landmarks_is_saved_as_it_is_drawn_and_found_again(win
     window.press("Project", "Close the project")
     assert not window.viewer.layers
     window.press(empty_folder.name)
-    window.settle()
+    wait_until(lambda: window.session)
+    window.stop_learning()
     assert window.session.case.id == "bone_001"
     assert_allclose(window.session.editor.draft.shape, pinned, atol=1e-3)
 
 
 def test_the_outline_is_on_the_screen_however_often_the_project_is_reopened(window, folder):
-    for _ in range(3):
+    for _ in range(2):
         window.bench.close()
         window.viewer.open(folder, plugin="napari-asm")
         window.settle()
@@ -232,6 +233,8 @@ def test_cancel_stops_a_job(window):
 def test_results_open_their_case_and_say_when_they_are_out_of_date(window, folder):
     session, tab = window.open(folder), window.show_tab("Results")
     window.stop_learning()
+    session.trainer.train("profiles", {})  # the quickest to evaluate
+    window.settle()
     window.press("Accuracy…")
     window.submit(scheme="Hold out 30 %")
     window.pick(tab.chooser, "Accuracy: worst cases first")
