@@ -2,14 +2,14 @@
 
 python -m benchmarks.speed DATA_FOLDER --peers PYTHON --menpo PYTHON
 
-The two interpreters need benchmarks/peers/requirements.txt and requirements-menpo.txt. Run it on an idle Linux machine.
+The two interpreters need benchmarks/peers/requirements.txt and requirements-menpo.txt. Run it on an idle Linux machine,
+or with --one-core, which counts CPU time.
 """
 
 import argparse
 import resource
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
@@ -22,16 +22,25 @@ import psutil
 
 import napari_asm as asm
 from benchmarks.commands import cost
-from benchmarks.datasets import SETS, Split, load, score
+from benchmarks.datasets import SETS, Split, load, score, trained
 from benchmarks.papers import print_table
+from benchmarks.peers.exchange import clock
 from benchmarks.pinning import worst_place
 from napari_asm.core.arrays import Array
 from napari_asm.core.scoring.overlap import polygon_overlap
 
 T = TypeVar("T")
 OURS, DLIB, AAM, UNET = "cascade", "dlib", "Patch AAM", "U-Net"
+UNET_STEPS = 600
+"""The U-Net's training time is that of so many steps, however many were run."""
 MODULES = {DLIB: "dlib_trees", AAM: "patch_aam", UNET: "unet"}
-RATIOS = (("training", DLIB, "training"), ("training", UNET, "training"), ("fit", AAM, "fit"), ("refit", AAM, "fit"))
+RATIOS = (
+    ("self_training", UNET, "training"),
+    ("training", DLIB, "training"),
+    ("training", UNET, "training"),
+    ("fit", AAM, "fit"),
+    ("refit", AAM, "fit"),
+)
 """Our time, the peer, and the peer's time."""
 
 
@@ -45,6 +54,7 @@ class Result:
     refit: float | None = None
     memory: float | None = None
     file: float | None = None
+    self_training: float | None = None
 
 
 Results = dict[str, dict[str, Result]]
@@ -52,8 +62,8 @@ Results = dict[str, dict[str, Result]]
 
 
 def timed(function: Callable[..., T], *arguments: object, **keywords: object) -> tuple[T, float]:
-    began = time.perf_counter()
-    return function(*arguments, **keywords), time.perf_counter() - began
+    began = clock()
+    return function(*arguments, **keywords), clock() - began
 
 
 def ours(training: Split, test: Split) -> Result:
@@ -73,7 +83,8 @@ def ours(training: Split, test: Split) -> Result:
         asm.save_model(model, Path(folder, "model.asm"))
         size = Path(folder, "model.asm").stat().st_size / 1e6
     mean_score, fitting, refitting = np.mean(rows, axis=0)
-    return Result(mean_score, seconds, fitting, refitting, memory, size)
+    pooled = timed(trained, training.pick(range(5)), training.images[5:])[1] if len(training.images) > 5 else None
+    return Result(mean_score, seconds, fitting, refitting, memory, size, pooled)
 
 
 def output_score(template: asm.Template, output: Array, truth: Array) -> float:
@@ -96,7 +107,8 @@ def peer(python: Path, module: str, name: str, training: Split, test: Split, arg
         cost([python, "-m", f"benchmarks.peers.{module}", task, answer])
         with np.load(answer) as result:
             scores = [output_score(test.template, *pair) for pair in zip(result["outputs"], test.shapes, strict=True)]
-            return Result(float(np.mean(scores)), float(result["training"]), float(result["fit"]))
+            share = arguments.unet_steps / UNET_STEPS if module == "unet" else 1
+            return Result(float(np.mean(scores)), float(result["training"]) / share, float(result["fit"]))
 
 
 def measure(name: str, arguments: argparse.Namespace) -> Iterator[tuple[str, Result]]:
@@ -106,7 +118,7 @@ def measure(name: str, arguments: argparse.Namespace) -> Iterator[tuple[str, Res
         result = process.submit(ours, training, test).result()
     yield OURS, result
     for method, python in {DLIB: arguments.peers, AAM: arguments.menpo, UNET: arguments.peers}.items():
-        if python and (method != UNET or any(training.template.spans("closed"))):
+        if python and method in arguments.only and (method != UNET or training.template.regions):
             yield method, peer(python, MODULES[method], name, training, test, arguments)
 
 
@@ -127,7 +139,7 @@ def ratio_rows(results: Results) -> Iterator[list[str]]:
         return f"{slow / fast:.1f}"
 
     for own, method, theirs in RATIOS:
-        if sets := results.get(method):
+        if (sets := results.get(method)) and all(getattr(one, own) for one in results[OURS].values()):
             cells = [ratio(own, method, theirs, [name]) if name in sets else "" for name in results[OURS]]
             yield [f"Our {own} beside the {theirs} of {method}", *cells, ratio(own, method, theirs, sets)]
 
@@ -136,6 +148,7 @@ def report(results: Results) -> None:
     header = ["", *results[OURS]]
     print_table("Mean overlap on test (wings: point error in pixels)", header, rows(results, "score", ".3f", 1, None))
     print_table("Training, s", [*header, "Total"], rows(results, "training", ".1f", 1, sum))
+    print_table("From 5 and 35 unlabelled, s", [*header, "Total"], rows(results, "self_training", ".1f", 1, sum))
     print_table("One fit, ms", [*header, "Total"], rows(results, "fit", ".1f", 1000, sum))
     print_table("One refit after a pin, ms", [*header, "Total"], rows(results, "refit", ".1f", 1000, sum))
     print_table("Peak memory in training, MB", [*header, "Most"], rows(results, "memory", ".0f", 1, max))
@@ -150,16 +163,20 @@ def main() -> None:
     parser.add_argument("--menpo", type=Path, help="a Python with menpofit")
     parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
     parser.add_argument("--train", choices=("train", "first5"), default="train", help="all 40 cases, or five")
+    parser.add_argument("--only", nargs="+", choices=MODULES, default=MODULES, help="the peers to run")
     parser.add_argument("--quick", action="store_true", help="check the set-up: token trainings, three test images")
-    parser.add_argument("--unet-steps", type=int, default=600, help="most of the run's time goes here")
+    parser.add_argument("--unet-steps", type=int, default=UNET_STEPS, help="most of the run's time goes here")
+    parser.add_argument("--one-core", action="store_true", help="one core and its CPU time, for a busy machine")
     arguments = parser.parse_args()
-    psutil.Process().cpu_affinity(psutil.Process().cpu_affinity()[:2])
+    psutil.Process().cpu_affinity(psutil.Process().cpu_affinity()[: 2 - arguments.one_core])
     results: Results = {}
     for name in arguments.sets:
         for method, result in measure(name, arguments):
             print(name, method, result, file=sys.stderr, flush=True)
             results.setdefault(method, {})[name] = result
-    print(f"{arguments.train}, two cores, {arguments.unet_steps} U-Net steps{', token trainings' * arguments.quick}")
+    print(
+        f"{arguments.train}, {2 - arguments.one_core} cores, {arguments.unet_steps} U-Net steps{', token trainings' * arguments.quick}"
+    )
     report(results)
 
 

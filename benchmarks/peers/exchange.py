@@ -1,5 +1,6 @@
 """What every peer does: `python -m benchmarks.peers.NAME TASK.npz RESULT.npz`."""
 
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -23,16 +24,21 @@ class Task:
     unet_steps: int
 
 
+def clock() -> float:
+    """Wall time; or CPU time for a process held to one core, which is the same but leaves other programs out."""
+    return time.process_time() if len(os.sched_getaffinity(0)) == 1 else time.perf_counter()
+
+
 def serve(prepare: Callable[[Task], Callable[[], Fitter]]) -> None:
     """`prepare` warms the library up, untimed, and returns the training to time."""
     with np.load(sys.argv[1]) as given:
         task = Task(**{field.name: given[field.name][()] for field in fields(Task)})
         test_images = given["test_images"]
     train = prepare(task)
-    began = time.perf_counter()
+    began = clock()
     fit = train()
-    training = time.perf_counter() - began
+    training = clock() - began
     fit(task.images[0])
-    began = time.perf_counter()
+    began = clock()
     outputs = [fit(image) for image in test_images]
-    np.savez(sys.argv[2], training=training, fit=(time.perf_counter() - began) / len(outputs), outputs=outputs)
+    np.savez(sys.argv[2], training=training, fit=(clock() - began) / len(outputs), outputs=outputs)

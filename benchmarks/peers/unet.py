@@ -1,5 +1,6 @@
 """A small U-Net, trained from scratch on the CPU."""
 
+import os
 import time
 from collections.abc import Callable
 from functools import partial
@@ -125,7 +126,7 @@ def step_seconds(bfloat16: bool) -> float:
 
 
 def prepare(task: Task) -> Callable[[], Fitter]:
-    torch.set_num_threads(2)
+    torch.set_num_threads(len(os.sched_getaffinity(0)))
     torch.set_flush_denormal(True)
     bfloat16 = min((False, True), key=step_seconds)
     train(task, 2, bfloat16)
