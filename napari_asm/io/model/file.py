@@ -158,10 +158,11 @@ def _try_stages(model: Model) -> None:
     image = model.prepare(np.random.default_rng(0).random((TRIAL_SIDE,) * model.ndim))
     state = State(model.template, model.shape_model, image, image, model.shape_model.placed_mean)
     for stage in model.stages:
-        state = next(iter(stage.run(state)), state)
+        pin = Pin(tuple(transform(state.image.to_input, state.shape[0]) + TRIAL_SIDE))
+        state = next(iter(stage.run(state)), None) or next(iter(stage.run(replace(state, pins=(pin,)))), state)
+        state = replace(state, pins=())
         if state.shape.shape != model.shape_model.mean.shape or not np.isfinite(state.shape).all():
             raise ValueError("a stage gives another shape than the template's")
-        state = replace(state, pins=(Pin(tuple(transform(state.image.to_input, state.shape[0]) + TRIAL_SIDE)),))
 
 
 def _encode(value: Any, arrays: list[Array]) -> Any:

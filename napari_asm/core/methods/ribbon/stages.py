@@ -31,7 +31,7 @@ SIGNS = {
     "border": (0.6, "no border shows along part of the outline"),
 }
 """As in the confidence of other objects."""
-WEIGHTS = (2.0, 1.0, 0.5, 0.5, -0.3, 2.0)
+WEIGHTS = (-1.0, 7.73, 1.4, 0.36, -1.08, 5.02)
 """The log-odds of a good fit, per unit of each. `python -m benchmarks.objects` fits them."""
 
 
@@ -160,7 +160,7 @@ class RibbonConfidence:
         doubt = 1 - (support[before] + support + support[after]) / 3
         errors = VIEW_WIDTH * (0.05 + 0.3 * doubt + 2 * (1 - judged.presence) ** 4)
         # That the object is there was settled when the midlines were chosen.
-        yield replace(judged, errors=errors, presence=1.0 if judged.presence > 0.02 else 0.0)
+        yield replace(judged, errors=errors, presence=1.0)
 
     def evidence(self, state: State) -> tuple[Array, Array]:
         """A value for each of `SIGNS`, and each landmark's probability of lying on a border."""
