@@ -13,7 +13,7 @@ from napari_asm.io.batch_folder import BatchFolder
 from napari_asm.io.files import PathLike, explained
 from napari_asm.io.model.file import save_model
 from napari_asm.workflows.samples import houses, write_sample_project
-from napari_asm.workflows.segment.records import Index, read_results
+from napari_asm.workflows.segment.records import BatchIndex, read_results
 from napari_asm.workflows.segment.run import segment
 from napari_asm.workflows.train import train
 
@@ -72,7 +72,7 @@ def demo(output: PathLike, *, method: str = DEFAULT_METHOD, seed: int = 0, progr
     batch = segment(model, unseen, folder / "results", progress=portion(progress, 0.9, 1.0))
     if batch.causes:
         raise InputError(batch.causes[0])
-    index = Index(model.template, dict.fromkeys(sample.names[N_TRAIN:], ""))
+    index = BatchIndex(model.template, dict.fromkeys(sample.names[N_TRAIN:], ""))
     fits = [result.cases[0].shape for result in read_results(BatchFolder(batch.output), index)]
     scores = [overlap(model.template, *pair) for pair in zip(fits, sample.shapes[N_TRAIN:], strict=True)]
     return Demo(folder / "project", folder / "houses.asm", batch.output, float(np.mean(scores)))

@@ -26,7 +26,7 @@ SLICES_ALIKE = 0.35
 BEYOND_THE_ENDS = "the object seems to end before this plane"
 
 
-class Found(NamedTuple):
+class PlaneFit(NamedTuple):
     """What a plane holds. A person's outline has a `confidence` of infinity, and their "absent" its negative."""
 
     shape: Array | None
@@ -34,18 +34,18 @@ class Found(NamedTuple):
     result: Any = None
 
 
-Carry = Callable[[Plane, Array], Found]
+Carry = Callable[[Plane, Array], PlaneFit]
 
 
 def follow_the_organ(
-    template: Template, image: ImageFile, found: Mapping[Plane, Found], carry: Carry | None
-) -> dict[Plane, Found | None]:
+    template: Template, image: ImageFile, found: Mapping[Plane, PlaneFit], carry: Carry | None
+) -> dict[Plane, PlaneFit | None]:
     """The planes whose fit is to change: to one carried on from the neighbour, or to None beyond the organ's ends.
 
     Each frame of a time series is judged alone. A stack with no convincing plane has no ends. Without `carry`, or
     if the planes are no slices of one body, only the doubtful planes at either end are beyond it.
     """
-    changes: dict[Plane, Found | None] = {}
+    changes: dict[Plane, PlaneFit | None] = {}
     lines = grouped((plane[:-1], plane) for plane in sorted(found) if image.info.is_volume)
     for planes in lines.values():
         line = [found[plane] for plane in planes]
@@ -69,7 +69,7 @@ def _are_slices(image: ImageFile, planes: Sequence[Plane]) -> bool:
     return bool(np.median([likeness_in_detail(*map(image.plane, pair)) for pair in pairs]) > SLICES_ALIKE)
 
 
-def _anchor(template: Template, line: Sequence[Found]) -> int:
+def _anchor(template: Template, line: Sequence[PlaneFit]) -> int:
     """A person's outline, else the convincing fit that is most confident together with the neighbours it continues."""
 
     def support(number: int) -> float:
@@ -82,8 +82,8 @@ def _anchor(template: Template, line: Sequence[Found]) -> int:
 
 
 def _walk(
-    template: Template, planes: Sequence[Plane], found: Mapping[Plane, Found], carry: Carry
-) -> Iterator[tuple[Plane, Found | None]]:
+    template: Template, planes: Sequence[Plane], found: Mapping[Plane, PlaneFit], carry: Carry
+) -> Iterator[tuple[Plane, PlaneFit | None]]:
     """Away from the first plane. One doubtful plane is no end if the next goes on, or a person outlined a later one."""
     line = [found[plane] for plane in planes]
     last, outlined_to = line[0], max((n for n, one in enumerate(line) if one.confidence == math.inf), default=0)
@@ -101,7 +101,7 @@ def _walk(
             return
 
 
-def _continues(template: Template, one: Found, other: Found) -> bool:
+def _continues(template: Template, one: PlaneFit, other: PlaneFit) -> bool:
     return (
         one.shape is not None and other.shape is not None and bool(match_objects(template, [one.shape], [other.shape]))
     )

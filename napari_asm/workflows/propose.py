@@ -21,7 +21,7 @@ from napari_asm.io.images.info import Plane
 from napari_asm.io.model.file import load_model
 from napari_asm.io.project.case import Case
 from napari_asm.io.project.store import Project, as_project
-from napari_asm.workflows.organ_ends import BEYOND_THE_ENDS, Found, follow_the_organ
+from napari_asm.workflows.organ_ends import BEYOND_THE_ENDS, PlaneFit, follow_the_organ
 from napari_asm.workflows.train import by_plane, finished_shape
 
 Objects = Literal["one", "all"]
@@ -234,9 +234,9 @@ def _with_ends(project: Project, model: Model, outcomes: Sequence[_Outcome], fin
     fresh = {case.plane: case for case, annotation, _ in outcomes if isinstance(annotation, Annotation)}
     changes = {}
 
-    def carry(plane: Plane, start: Array) -> Found:
+    def carry(plane: Plane, start: Array) -> PlaneFit:
         fit = fit_case(project, model, fresh.get(plane) or next(c for c in cases if c.plane == plane), start)
-        return Found(fit.landmarks, fit.confidence, proposal_of(fit))
+        return PlaneFit(fit.landmarks, fit.confidence, proposal_of(fit))
 
     if fresh:
         cases = [project.case(case.id) for case in stack_cases(project, outcomes[0][0])]
@@ -253,11 +253,11 @@ def _with_ends(project: Project, model: Model, outcomes: Sequence[_Outcome], fin
             yield case, change.result if (change := changes[case.plane]) else absence(BEYOND_THE_ENDS), False
 
 
-def _found(model: Model, case: Case) -> Found | None:
+def _found(model: Model, case: Case) -> PlaneFit | None:
     """What a case says for the object's being on its plane, if anything."""
     shape = finished_shape(model.template, case.annotation)
     if case.status == "absent":
-        return Found(None, -math.inf)
+        return PlaneFit(None, -math.inf)
     if case.replaceable:
-        return case.annotation and Found(shape, case.annotation.confidence or 0.0)
-    return Found(None, 0.0) if shape is None or case.status == "excluded" else Found(shape, math.inf)
+        return case.annotation and PlaneFit(shape, case.annotation.confidence or 0.0)
+    return PlaneFit(None, 0.0) if shape is None or case.status == "excluded" else PlaneFit(shape, math.inf)

@@ -11,7 +11,7 @@ from napari_asm.io.images.info import ImageInfo
 from napari_asm.io.images.read import ImageFile, read_info
 from napari_asm.io.project.case import new_cases
 from napari_asm.io.project.store import create_project
-from napari_asm.workflows.organ_ends import Found, follow_the_organ
+from napari_asm.workflows.organ_ends import PlaneFit, follow_the_organ
 from napari_asm.workflows.propagate import propagate
 from napari_asm.workflows.propose import proposal_of
 from napari_asm.workflows.samples import write_sample_project
@@ -81,11 +81,13 @@ def test_an_organ_is_followed_to_its_ends(planes, expected):
     shapes = {"a": BONES.shapes[0], "A": BONES.shapes[0], "x": BONES.shapes[0] + 70, "y": BONES.shapes[0] - 70}
     words, sure = planes.split(), {"A": math.inf, "N": -math.inf}
     found = {
-        (number,): Found(shapes.get(word[0]), sure.get(word) or int(word[1]) / 10, word[0].lower())
+        (number,): PlaneFit(shapes.get(word[0]), sure.get(word) or int(word[1]) / 10, word[0].lower())
         for number, word in enumerate(words)
     }
     stack = ImageFile(np.stack([BONES.images[0]] * len(words)), ImageInfo((200, 200), (len(words),), axes="Z"))
-    changes = follow_the_organ(TEMPLATE, stack, found, lambda at, start: Found(start, 0.6 * ("y" in words[at[0]]), "c"))
+    changes = follow_the_organ(
+        TEMPLATE, stack, found, lambda at, start: PlaneFit(start, 0.6 * ("y" in words[at[0]]), "c")
+    )
     assert " ".join(one.result if one else "-" for one in (found | changes).values()) == expected
     assert not follow_the_organ(TEMPLATE, replace(stack, info=replace(stack.info, axes="T")), found, None)
 

@@ -13,7 +13,7 @@ from napari_asm.gui.docks.kit.widgets import column, holder, icon_button
 from napari_asm.gui.docks.panels.status_line import StatusLine
 from napari_asm.gui.docks.results.tab import ResultsTab
 from napari_asm.gui.docks.workbench.card import Card
-from napari_asm.gui.docks.workbench.header import Header
+from napari_asm.gui.docks.workbench.header import ProjectHeader
 from napari_asm.gui.docks.workbench.import_form import show_summary
 from napari_asm.gui.docks.workbench.model_tab import ModelTab
 from napari_asm.gui.docks.workbench.parts_tab import PartsTab
@@ -58,7 +58,7 @@ class ProjectPage(ProjectPanel):
 
     def __init__(self, bench: Workbench, starts: Starts) -> None:
         super().__init__(bench)
-        self.header, self.step, self.card = Header(bench, starts), StepPanel(bench), Card(bench)
+        self.header, self.step, self.card = ProjectHeader(bench, starts), StepPanel(bench), Card(bench)
         self.tabs = QTabWidget()
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tabs.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)

@@ -20,7 +20,7 @@ from napari_asm.io.images.read import ImageFile, read_image
 from napari_asm.io.project.case import CaseInfo
 from napari_asm.io.project.image_ref import fingerprint
 from napari_asm.workflows.importing.facts import with_pixel_size
-from napari_asm.workflows.organ_ends import BEYOND_THE_ENDS, Found, follow_the_organ
+from napari_asm.workflows.organ_ends import BEYOND_THE_ENDS, PlaneFit, follow_the_organ
 from napari_asm.workflows.propose import NOTHING_FOUND
 from napari_asm.workflows.segment.image_files import described, publish
 from napari_asm.workflows.segment.inputs import Item, sliced_for
@@ -116,7 +116,7 @@ class SegmentTask:
             planes[results[0].info.plane] = results
             progress(f"Segmenting {item.name}", len(planes) / len(cases))
 
-        def carry(plane: Plane, start: Array) -> Found:
+        def carry(plane: Plane, start: Array) -> PlaneFit:
             progress(f"Segmenting {item.name}", 1.0)
             return _found(fit(planes[plane][0].info, start)[0])
 
@@ -143,8 +143,8 @@ class SegmentTask:
         return [described(self.model.template, result, pixels) for result in results]
 
 
-def _found(result: CaseResult) -> Found:
-    return Found(result.shape if result.landmarks else None, result.confidence or 0.0, result)
+def _found(result: CaseResult) -> PlaneFit:
+    return PlaneFit(result.shape if result.landmarks else None, result.confidence or 0.0, result)
 
 
 def _result(case: CaseInfo, fit: Fit) -> CaseResult:

@@ -80,7 +80,7 @@ class ImageResult:
 
 
 @dataclass(frozen=True)
-class Index:
+class BatchIndex:
     """The last run's template and one-file `formats`, and the path of each image of all runs by its name.
 
     `settled` says that the tables are those of the ledger's entries, and `place` where the folder was. `wanted` has the
@@ -99,9 +99,9 @@ class Index:
         return result.options != self.wanted.get(result.name)
 
 
-def read_index(folder: BatchFolder) -> Index | None:
+def read_index(folder: BatchFolder) -> BatchIndex | None:
     """The folder's index, or None if no run of this version has begun there. Images that moved with it are found."""
-    index, place = read_json(folder.path / INDEX, Index), str(folder.path.resolve())
+    index, place = read_json(folder.path / INDEX, BatchIndex), str(folder.path.resolve())
     if index is None or index.place == place:
         return index
     images = dict(index.images)
@@ -112,13 +112,13 @@ def read_index(folder: BatchFolder) -> Index | None:
     return replace(index, images=images, place=place, settled=False)
 
 
-def write_index(folder: BatchFolder, index: Index) -> None:
+def write_index(folder: BatchFolder, index: BatchIndex) -> None:
     """Save the folder's index."""
     record = replace(index, place=str(folder.path.resolve()))
     write_atomic(folder.path / INDEX, json.dumps(plain(record)), durable=False)
 
 
-def read_results(folder: BatchFolder, index: Index) -> Iterator[ImageResult]:
+def read_results(folder: BatchFolder, index: BatchIndex) -> Iterator[ImageResult]:
     """The result of each image, in the order of the index."""
     for name, path in index.images.items():
         result = image_result(folder.content(name))

@@ -19,9 +19,9 @@ from napari_asm.workflows.segment.image_files import described, publish
 from napari_asm.workflows.segment.proposals import FACTS, cases_by_image, hand_over
 from napari_asm.workflows.segment.records import (
     REVIEW,
+    BatchIndex,
     CaseResult,
     ImageResult,
-    Index,
     digest,
     plain,
     read_index,
@@ -98,7 +98,7 @@ def update_results(project: Project) -> None:
                 settle(folder, index)
 
 
-def settle(folder: BatchFolder, index: Index, on_result: Callable[[ImageResult], object] = id) -> None:
+def settle(folder: BatchFolder, index: BatchIndex, on_result: Callable[[ImageResult], object] = id) -> None:
     """Bring a claimed folder's review, if it has one, and its tables up to date."""
     try:
         if is_project(_review_path(folder)):
@@ -129,7 +129,7 @@ def _review_path(folder: BatchFolder) -> Path:
     return folder.path / REVIEW
 
 
-def _exchange(folder: BatchFolder, index: Index) -> None:
+def _exchange(folder: BatchFolder, index: BatchIndex) -> None:
     """Hand new fits to the review, and rewrite each image whose cases differ there."""
     review = open_project(_review_path(folder))
     given, conflicts = hand_over(review, index.template, read_results(folder, index))
@@ -156,7 +156,7 @@ def _exchange(folder: BatchFolder, index: Index) -> None:
         raise InputError(f"{review.path}: {cause}; open this project and remove the case, or move the project away")
 
 
-def _keep_corrections(folder: BatchFolder, index: Index) -> None:
+def _keep_corrections(folder: BatchFolder, index: BatchIndex) -> None:
     """With the review gone, its corrections become the batch's own results, if they are on the batch's template."""
     for result in read_results(folder, index):
         if result.stamp:

@@ -30,7 +30,7 @@ from napari_asm.workflows.propose import Objects, as_model, wants_all
 from napari_asm.workflows.segment import records
 from napari_asm.workflows.segment.inputs import Item, find_items, with_facts
 from napari_asm.workflows.segment.one_image import SegmentTask
-from napari_asm.workflows.segment.records import RESULTS, ImageResult, Index, read_index, read_results, write_index
+from napari_asm.workflows.segment.records import RESULTS, BatchIndex, ImageResult, read_index, read_results, write_index
 from napari_asm.workflows.segment.review import settle
 
 CAUSES_KEPT = 5
@@ -158,7 +158,7 @@ def segment(
         if read_index(folder) != before:
             raise InputError(f"{folder.path}: another run has just written here; start again")
         wanted = {**(before.wanted if before else {}), **{item.name: task.options(item) for item in items}}
-        index = Index(model.template, _make_room(task, before, items), whole, wanted=wanted)
+        index = BatchIndex(model.template, _make_room(task, before, items), whole, wanted=wanted)
         write_index(folder, index)
         tally = _Tally({item.name: False for item in items}, notes)
         try:
@@ -187,7 +187,7 @@ def _check_folder(folder: BatchFolder) -> None:
     folder.check_ours(RESULTS, RESULTS, records.ERRORS, records.SHEET)
 
 
-def _make_room(task: SegmentTask, before: Index | None, items: Sequence[Item]) -> dict[str, str]:
+def _make_room(task: SegmentTask, before: BatchIndex | None, items: Sequence[Item]) -> dict[str, str]:
     """The images of earlier runs that stay, and this run's, by name. A folder holds the results of one model."""
     folder, now = task.folder, {item.name: item.path for item in items}
     if before is None:

@@ -20,9 +20,9 @@ from napari_asm.workflows.segment.records import (
     ERRORS,
     RESULTS,
     SHEET,
+    BatchIndex,
     CaseResult,
     ImageResult,
-    Index,
     read_results,
     write_index,
 )
@@ -34,7 +34,7 @@ MOST_TILES = 160
 
 
 def write_tables(
-    folder: BatchFolder, index: Index, template: Template, on_result: Callable[[ImageResult], object] = id
+    folder: BatchFolder, index: BatchIndex, template: Template, on_result: Callable[[ImageResult], object] = id
 ) -> None:
     """Write them from the ledger, which is read once and never held whole. `on_result` sees each image's result."""
     rows: list[tuple[Row, Row]] = []
@@ -87,7 +87,7 @@ def _tile(case: CaseResult) -> tuple[np.ndarray, str, str, bool]:
     return pixels, case.info.id, case.reviewed or f"{case.status} {case.confidence or 0:.2f}", case.status != "ok"
 
 
-def _write_format(folder: BatchFolder, index: Index, template: Template, name: str) -> None:
+def _write_format(folder: BatchFolder, index: BatchIndex, template: Template, name: str) -> None:
     images = [
         outlined_image(result, read_info(result.path).sliced(result.cases[0].info.slice_axis))
         for result in read_results(folder, index)

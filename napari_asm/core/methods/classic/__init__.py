@@ -1,7 +1,7 @@
 """The methods of van Ginneken et al. 2002 and Behiels et al. 1999."""
 
 STORED_TYPES = {
-    "canvas": "methods.classic.canvas:Canvas",
+    "canvas": "methods.classic.canvas:CommonCanvas",
     "frame": "methods.classic.canvas:PlaceOnCanvas",
     "level": "methods.classic.search:Level",
     "search-rules": "methods.classic.search:SearchRules",

@@ -19,7 +19,7 @@ SIZE_SLACK, ANGLE_SLACK = 1.3, 25.0
 
 
 @dataclass(frozen=True)
-class Canvas:
+class CommonCanvas:
     """An image of `shape` with `reduction` training pixels to each of its own. Images are centred on it.
 
     If `follows_size`, a larger image is taken to show the same scene in more pixels, and else more of the scene.
@@ -46,7 +46,7 @@ class Canvas:
         return image.view(matrix, self.shape)
 
 
-def choose_canvas(image_shapes: Array, shapes: Array, reduction: float | None) -> Canvas:
+def choose_canvas(image_shapes: Array, shapes: Array, reduction: float | None) -> CommonCanvas:
     """The canvas for images of the (n, 2) sizes. Its measures are coarse, so that the folds of a set share them."""
     sides, radii = np.sqrt(image_shapes.prod(axis=1)), np.maximum(rms_radius(shapes), 1e-9)
     follows_size = bool(np.log(radii / sides).std() <= np.log(radii).std() + 1e-9)
@@ -59,7 +59,7 @@ def choose_canvas(image_shapes: Array, shapes: Array, reduction: float | None) -
     radius = np.median(radii * (np.sqrt(size.prod()) / sides if follows_size else 1))
     reduction = reduction or float(2 ** max(np.ceil(np.log2(radius / LARGEST_RADIUS)), 0))
     rows, cols = np.maximum(np.round(size / reduction), 8).astype(int).tolist()
-    return Canvas((rows, cols), reduction, follows_size)
+    return CommonCanvas((rows, cols), reduction, follows_size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,14 +70,14 @@ class PlaceOnCanvas:
     without alignment) position is unlike any in training, the image is resampled to make it the mean's.
     """
 
-    canvas: Canvas
+    canvas: CommonCanvas
     shape_model: ShapeModel
     size_range: tuple[float, float]
     largest_angle: float
     largest_shift: float
 
     @classmethod
-    def around(cls, canvas: Canvas, shape_model: ShapeModel, shapes: Array) -> "PlaceOnCanvas":
+    def around(cls, canvas: CommonCanvas, shape_model: ShapeModel, shapes: Array) -> "PlaceOnCanvas":
         """The frame that knows the poses of the training shapes, given on the canvas."""
         mean = to_complex(shape_model.placed_mean)
         factors = similarity(mean, to_complex(shapes))[0]

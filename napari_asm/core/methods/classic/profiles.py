@@ -10,8 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from napari_asm.core.arrays import Array
 from napari_asm.core.imaging.prepared_image import PreparedImage
 from napari_asm.core.methods.classic.appearance import Learned
+from napari_asm.core.methods.classic.filter_cache import filtered_near
 from napari_asm.core.methods.classic.mahalanobis import Gaussians
-from napari_asm.core.methods.classic.optimal_features.filter_cache import filtered_near
 
 NOISE = 1e-5
 """Less contrast than this, as a part of the image's range, is rounding error and is not normalised up."""

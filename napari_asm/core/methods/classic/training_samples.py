@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_asm.core.arrays import Array
 from napari_asm.core.imaging.prepared_image import PreparedImage, transform
-from napari_asm.core.methods.classic.canvas import Canvas, choose_canvas
+from napari_asm.core.methods.classic.canvas import CommonCanvas, choose_canvas
 from napari_asm.core.methods.classic.probes import Probes, probes_of
 from napari_asm.core.progress import Progress
 from napari_asm.core.search.training_set import Example, TrainingSet
@@ -19,7 +19,7 @@ class CanvasSet:
     """A training set on the canvas. `matrices[i]` leads to example i, whose shape on the canvas is `shapes[i]`."""
 
     data: TrainingSet
-    canvas: Canvas
+    canvas: CommonCanvas
     matrices: Sequence[Array]
     shapes: Array
 

@@ -16,7 +16,7 @@ WIDEST_COLUMN, SCROLL_BAR = 190, 16
 
 
 @dataclass(frozen=True)
-class Table:
+class RowsTable:
     """Rows of text and numbers under `headings`. If the first heading is "Case", a row stands for that case."""
 
     headings: Sequence[str]
@@ -24,7 +24,7 @@ class Table:
 
 
 class TableView(QTableView):
-    """A `Table` to read. A click on a case's row calls `open_case`."""
+    """A `RowsTable` to read. A click on a case's row calls `open_case`."""
 
     def __init__(self, open_case: Callable[[str], object]) -> None:
         super().__init__()
@@ -34,7 +34,7 @@ class TableView(QTableView):
         self.horizontalHeader().setResizeContentsPrecision(50)
         self.clicked.connect(self._clicked)
 
-    def show_table(self, table: Table) -> None:
+    def show_table(self, table: RowsTable) -> None:
         self._model.beginResetModel()
         self._model.table = table
         self._model.endResetModel()
@@ -50,7 +50,7 @@ class TableView(QTableView):
 
 
 class _TableModel(QAbstractTableModel):
-    table = Table([""], [])
+    table = RowsTable([""], [])
 
     def rowCount(self, parent: QModelIndex | None = None) -> int:
         return len(self.table.rows)

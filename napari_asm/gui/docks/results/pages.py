@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from napari_asm.editing.project.session import Session
-from napari_asm.gui.docks.kit.tables import Table, cell_text
+from napari_asm.gui.docks.kit.tables import RowsTable, cell_text
 from napari_asm.gui.docks.kit.wording import column_title, method_title
 
 Pages = Iterator[tuple[str, "ResultPage"]]
@@ -16,7 +16,7 @@ Pages = Iterator[tuple[str, "ResultPage"]]
 class ResultPage:
     """One way to look at `source`, which is the `result` of that name if it is one of the session's results.
 
-    `make` gives a `Table`, or a function that draws into `figure`. It takes one of the `details` if there are any.
+    `make` gives a `RowsTable`, or a function that draws into `figure`. It takes one of the `details` if there are any.
     """
 
     source: object
@@ -50,7 +50,7 @@ def _accuracy(evaluation: Any) -> Pages:
     page = partial(ResultPage, evaluation, result="evaluation")
     several, measures = len(evaluation.methods) > 1, evaluation.headline
 
-    def summary() -> Table:
+    def summary() -> RowsTable:
         rows = [
             [title(row["measure"]), row["mean"], row["sd"], row["part"], method_title(row["method"])]
             for row in evaluation.summary_rows()
@@ -59,19 +59,19 @@ def _accuracy(evaluation: Any) -> Pages:
         for series in evaluation.methods:
             for name, count in series.objects.items():
                 rows.append(["F1" if name == "f1" else f"objects {name}", count, None, "", method_title(series.label)])
-        return Table(["Measure", "Mean", "SD", "Part", *["Method"] * several], rows)
+        return RowsTable(["Measure", "Mean", "SD", "Part", *["Method"] * several], rows)
 
-    def cases() -> Table:
+    def cases() -> RowsTable:
         rows = [[r["case"], *map(r.get, measures), method_title(r["method"])] for r in evaluation.case_rows()]
-        return Table(["Case", *map(title, measures), *["Method"] * several], rows)
+        return RowsTable(["Case", *map(title, measures), *["Method"] * several], rows)
 
-    def objects() -> Table:
+    def objects() -> RowsTable:
         rows = [[r["case"], r["found"], r["missed"], r["false"], r["method"]] for r in evaluation.object_rows()]
-        return Table(["Case", "Found", "Missed", "False", *["Method"] * several], rows)
+        return RowsTable(["Case", "Found", "Missed", "False", *["Method"] * several], rows)
 
-    def learning() -> Table:
+    def learning() -> RowsTable:
         rows = [[round(row["n_train"]), row["mean"], row["sd"]] for row in evaluation.curve_rows()]
-        return Table(["Examples", title(evaluation.measure), "SD"], rows)
+        return RowsTable(["Examples", title(evaluation.measure), "SD"], rows)
 
     yield "Accuracy: summary", page(summary, " ".join([f"{evaluation.scheme}.", *evaluation.notes]))
     yield "Accuracy: worst cases first", page(cases, "A click on a row opens its case.")
@@ -86,12 +86,14 @@ def _shapes(analysis: Any) -> Pages:
 
     page = partial(ResultPage, analysis, result="analysis")
 
-    def tests() -> Table:
+    def tests() -> RowsTable:
         rows = [[test.term.replace("_", " "), 100 * test.r2, test.f, test.p] for test in analysis.tests]
-        return Table(["Shape by", "Variance (%)", "F", "p"], rows)
+        return RowsTable(["Shape by", "Variance (%)", "F", "p"], rows)
 
-    def suspects() -> Table:
-        return Table(["Case", "Looks mislabelled"], [[suspect.case, suspect.reason] for suspect in analysis.suspects])
+    def suspects() -> RowsTable:
+        return RowsTable(
+            ["Case", "Looks mislabelled"], [[suspect.case, suspect.reason] for suspect in analysis.suspects]
+        )
 
     opening = " ".join([analysis.summary().partition("\n")[0], *analysis.notes])
     for name, draw in FIGURES.items():
@@ -109,21 +111,21 @@ def _readers(agreement: Any) -> Pages:
     measures = headline(agreement.template, [agreement.outlines])
     readings = {column_title(name): pair for name, pair in agreement.readings.items()}
 
-    def measurements() -> Table:
+    def measurements() -> RowsTable:
         rows = []
         for name, row in zip(readings, agreement.measurement_rows(), strict=True):
             interval = "{icc_low:.2f} to {icc_high:.2f}".format(**row) * bool(cell_text(row["icc_low"]))
             limits = " to ".join(filter(None, map(cell_text, (row["lower_limit"], row["upper_limit"]))))
             rows.append([name, row["icc"], row["bias"], interval, limits])
-        return Table(["Measurement", "ICC", "Bias", "ICC's 95 % interval", "Limits of agreement"], rows)
+        return RowsTable(["Measurement", "ICC", "Bias", "ICC's 95 % interval", "Limits of agreement"], rows)
 
-    def outlines() -> Table:
+    def outlines() -> RowsTable:
         rows = [[title(row["measure"]), row["mean"], row["sd"], row["part"]] for row in agreement.outline_rows()]
-        return Table(["Measure", "Mean", "SD", "Part"], rows)
+        return RowsTable(["Measure", "Mean", "SD", "Part"], rows)
 
-    def cases() -> Table:
+    def cases() -> RowsTable:
         values = zip(agreement.cases, *map(agreement.outlines.values, measures), strict=True)
-        return Table(["Case", *map(title, measures)], [[case.id, *own] for case, *own in values])
+        return RowsTable(["Case", *map(title, measures)], [[case.id, *own] for case, *own in values])
 
     def plot(name: str) -> object:
         return partial(bland_altman_figure, readings[name][0], readings[name][1], name)

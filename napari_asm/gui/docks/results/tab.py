@@ -11,7 +11,7 @@ from napari_asm.editing.project.results import SCHEMES
 from napari_asm.editing.workbench import Workbench
 from napari_asm.gui.docks.kit.forms import ask_folder, choice_field, open_outside
 from napari_asm.gui.docks.kit.panel import ProjectPanel
-from napari_asm.gui.docks.kit.tables import Table, TableView
+from napari_asm.gui.docks.kit.tables import RowsTable, TableView
 from napari_asm.gui.docks.kit.theme import colour
 from napari_asm.gui.docks.kit.widgets import (
     Text,
@@ -94,7 +94,7 @@ class ResultsTab(ProjectPanel):
             self._draw(page.make(*[self.detail.currentText()] * bool(page.details)))
 
     def _draw(self, content: Any) -> None:
-        if isinstance(content, Table):
+        if isinstance(content, RowsTable):
             self.table.show_table(content)
             self.shown.setCurrentWidget(self.table)
             return
@@ -121,7 +121,9 @@ class ResultsTab(ProjectPanel):
     def _save(self) -> None:
         results, result = self.session.results, pages_of(self.session)[self.chooser.currentText()].result
         if folder := ask_folder(self, "Save the results in"):
-            self.front.jobs.attempt(partial(getattr(results, f"save_{result}"), folder))
+            self.front.jobs.attempt(
+                partial(results.save_analysis if result == "analysis" else results.save_agreement, folder)
+            )
 
     def _ask_evaluation(self) -> None:
         fields = [

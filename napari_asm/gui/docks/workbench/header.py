@@ -16,7 +16,7 @@ from napari_asm.gui.docks.workbench.starting import Starts
 from napari_asm.io.project.case import MAIN_OBSERVER
 
 
-class Header(ProjectPanel):
+class ProjectHeader(ProjectPanel):
     """A plane or specimen is called by its image, with its place in that on the second line."""
 
     def __init__(self, bench: Workbench, starts: Starts) -> None:

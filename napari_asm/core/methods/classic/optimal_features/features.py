@@ -10,7 +10,7 @@ from numpy.polynomial.hermite_e import hermeval
 from napari_asm.core.arrays import Array
 from napari_asm.core.compiled import compiled
 from napari_asm.core.imaging.prepared_image import PreparedImage
-from napari_asm.core.methods.classic.optimal_features.filter_cache import filtered_near
+from napari_asm.core.methods.classic.filter_cache import filtered_near
 
 EDGE = cv2.BORDER_REPLICATE
 
