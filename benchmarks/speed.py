@@ -174,9 +174,8 @@ def main() -> None:
         for method, result in measure(name, arguments):
             print(name, method, result, file=sys.stderr, flush=True)
             results.setdefault(method, {})[name] = result
-    print(
-        f"{arguments.train}, {2 - arguments.one_core} cores, {arguments.unet_steps} U-Net steps{', token trainings' * arguments.quick}"
-    )
+    note = ", token trainings" if arguments.quick else ""
+    print(f"{arguments.train}, {2 - arguments.one_core} cores, {arguments.unet_steps} U-Net steps{note}")
     report(results)
 
 
