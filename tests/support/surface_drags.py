@@ -1,6 +1,7 @@
 """A simulated user who drags a surface to the true border where it is farthest off."""
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial import KDTree
 
 from napari_asm.core.shapes.meshes import mesh_of
@@ -9,8 +10,14 @@ from napari_asm.core.shapes.voxels import Voxels
 
 
 def true_borders(labels):
-    """Points on the border of each label, in voxel indices."""
-    return [mesh_of(Voxels.of(labels == label))[0] for label in range(1, labels.max() + 1)]
+    """Points on the border of each label, in voxel indices. Stray specks do not count: nobody drags an organ to one."""
+    borders = []
+    for label in range(1, labels.max() + 1):
+        voxels = Voxels.of(labels == label)
+        pieces = ndimage.label(voxels.mask)[0]
+        largest = pieces == 1 + np.bincount(pieces.ravel())[1:].argmax()
+        borders.append(mesh_of(Voxels.of(largest, voxels.origin))[0])
+    return borders
 
 
 def worst_drag(fit, borders, voxel_size, part=None):

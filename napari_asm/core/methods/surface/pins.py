@@ -72,6 +72,8 @@ class FollowPins:
                 shape[span] = self._searched(state, detector, number, bend, free)
                 errors[span] *= free
         shape[anchors.indices] = places
+        if not np.allclose(np.clip(places, *as_volume(state.source).grid.bounds), places, 0, 1e-6 * self.radius):
+            state = replace(state, confidence=0.0, reasons=("a pin lies outside the volume",))
         yield replace(state, shape=shape, errors=None if state.errors is None else errors)
 
     def _searched(self, state: State, detector: BorderDetector, number: int, bend: Array, free: Array) -> Array:

@@ -106,6 +106,8 @@ def test_a_drag_moves_the_place_grabbed_and_earlier_pins_hold(model, fit):
     pinned = model.refit(fit, [first])
     dragged = model.refit(pinned, [first, asm.Pin(tuple(held + 3), grabbed=tuple(pinned.landmarks[10]))])
     assert dragged.landmarks[[10, 200]] == pytest.approx(np.array([held + 3, first.position]))
+    assert dragged.status == "ok"
+    assert model.refit(fit, [asm.Pin((500, 500, 500))]).reasons == ("a pin lies outside the volume",)
     lobe = fit.template.slices[1]
     assert dragged.landmarks[lobe] == pytest.approx(fit.landmarks[lobe])
 
