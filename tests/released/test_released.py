@@ -14,6 +14,12 @@ HERE = Path(__file__).parent
 FOLDERS = sorted(HERE.glob("project*-model*"))
 
 
+def image_for(model_path):
+    own = model_path.with_name("house.npy") if "texture" in model_path.stem else model_path.with_suffix(".npy")
+    project = asm.open_project(model_path.parent / "project")
+    return np.load(own) if own.exists() else project.load_plane(project.case(project.case_ids[-1]))
+
+
 def test_todays_formats_have_a_folder():
     assert HERE / f"project{project_records.VERSION}-model{model_file.VERSION}" in FOLDERS
 
@@ -33,11 +39,24 @@ def test_the_project_opens_whole(folder):
     assert [(len(o.contour), len(o.fixed)) for o in begun.annotation.outlines.values()] == [(9, 1)]
 
 
-@pytest.mark.parametrize("path", [p for folder in FOLDERS for p in sorted(folder.glob("*.asm"))], ids=lambda p: p.stem)
+@pytest.mark.parametrize(
+    "path", [p for folder in FOLDERS for p in sorted(folder.glob("*.asm"))], ids=lambda p: f"{p.parent.name}-{p.stem}"
+)
 def test_the_model_gives_the_same_fit(path):
-    project = asm.open_project(path.parent / "project")
-    bone = project.load_plane(project.case(project.case_ids[-1]))
-    fit = asm.load_model(path).fit(np.load(path.parent / "house.npy") if "texture" in path.stem else bone)
+    fit = asm.load_model(path).fit(image_for(path))
     expected = json.loads((path.parent / "expected.json").read_text())["fits"][path.stem]
     np.testing.assert_allclose(fit.landmarks, expected["landmarks"], atol=0.25)
     assert fit.confidence == pytest.approx(expected["confidence"], abs=0.05)
+
+
+@pytest.mark.parametrize("folder", FOLDERS[1:], ids=lambda folder: folder.name)
+def test_volumes_statuses_and_measurements_are_kept(folder):
+    assert [one.name for one in asm.open_project(folder / "project").template.measurements] == ["neck"]
+    project, expected = asm.open_project(folder / "volumes"), json.loads((folder / "expected.json").read_text())
+    assert [(case.status, case.note) for case in project.cases()] == [
+        ("accepted", ""),
+        ("excluded", "moved"),
+        ("absent", ""),
+    ]
+    assert all(outline.voxels.count for outline in next(project.cases()).annotation.outlines.values())
+    assert asm.measurement_table(project).rows[0] == pytest.approx(expected["volumes"])
