@@ -259,5 +259,5 @@ def _found(model: Model, case: Case) -> PlaneFit | None:
     if case.status == "absent":
         return PlaneFit(None, -math.inf)
     if case.replaceable:
-        return case.annotation and PlaneFit(shape, case.annotation.confidence or 0.0)
+        return PlaneFit(shape, case.annotation.confidence or 0.0) if case.annotation else None
     return PlaneFit(None, 0.0) if shape is None or case.status == "excluded" else PlaneFit(shape, math.inf)

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Generator, Iterator, Sequence
 from functools import partial
+from inspect import GEN_RUNNING, getgeneratorstate
 from pathlib import Path
 from typing import Any
 
@@ -74,7 +75,7 @@ class Logic:
             if self._drag and not self.engine.is_behind:
                 self.engine.send("pin", **self._drag)
                 self._drag = None
-            if self._task is not None and not self._task.gi_running and next(self._task, True):
+            if self._task is not None and getgeneratorstate(self._task) != GEN_RUNNING and next(self._task, True):
                 self._task = None
         except (Refusal, OSError) as refusal:
             self._abandon(restart=self.engine.process is None)
@@ -246,7 +247,7 @@ class Logic:
             self._drag = None
 
     def _abandon(self, *, restart: bool) -> None:
-        if self._task is not None and not self._task.gi_running:
+        if self._task is not None and getgeneratorstate(self._task) != GEN_RUNNING:
             self._task.close()
         self._task = None
         if restart:

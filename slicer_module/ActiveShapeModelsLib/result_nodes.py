@@ -90,7 +90,7 @@ class ResultNodes:
         node.CreateDefaultDisplayNodes()
         return node
 
-    def _observe(self, node: Any, event: int, handle: Callable[[], None]) -> None:
+    def _observe(self, node: Any, event: int, handle: Callable[[], object]) -> None:
         self._observers.append((node, node.AddObserver(event, lambda *_: self._is_writing or handle())))
 
     def _show_markups(self, part: dict[str, Any], points: Array, pinned: list[int]) -> None:
@@ -148,7 +148,7 @@ class ResultNodes:
             self._on_drag(self._handles[name][number], self.grid.to_index(position), final)
 
     def _show_mesh(self, part: dict[str, Any], vertices: Array, *, visible: bool) -> None:
-        node = self.meshes.get(part["name"])
+        node: Any = self.meshes.get(part["name"])
         if not self._is_in_scene(node):
             node = self.meshes[part["name"]] = self._new("vtkMRMLModelNode", f"{self.name} {part['name']} surface")
             mesh, cells = vtk.vtkPolyData(), vtk.vtkCellArray()

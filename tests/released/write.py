@@ -76,19 +76,13 @@ def write(folder):
         "profiles": asm.train(project, method="profiles", locate=True, n_levels=2),
         "optimal-features": asm.train(project, method="optimal-features", n_levels=2),
     }
-    volumes = volume_project(folder / "volumes")
+    volumes, organ = volume_project(folder / "volumes"), organs(1, seed=11)
     coloured = [np.dstack([image, 255 - image, image // 2]) for image in sample.images[:4]]
     drawn = [case.annotation.shape(template) for case in list(project.cases())[:3]]
     models |= {
         "cascade-colour": asm.train(coloured[:3], drawn, template=template),
         "cascade-worms": worm_model(),
-        "surface": asm.train(
-            [volumes.load_plane(case := next(volumes.cases()))],
-            [case.annotation.shape(volumes.template)],
-            template=volumes.template,
-            pixel_sizes=case.pixel_size,
-            effort=0.1,
-        ),
+        "surface": asm.train(organ.images, [organ.labels[0] == 1], pixel_sizes=organ.pixel_size, effort=0.1),
     }
     np.save(folder / "house.npy", houses(1, seed=12).images[0])
     np.save(folder / "cascade-colour.npy", coloured[3])
