@@ -83,6 +83,7 @@ def test_the_workbench_says_what_it_lacks(command, monkeypatch):
     monkeypatch.setattr(sys, "platform", "linux")
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
         monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("napari_asm.cli.workbench.find_spec", lambda name: name)
     assert "needs a display" in command("")[2]
     monkeypatch.setattr("napari_asm.cli.workbench.find_spec", lambda name: None)
     assert "[qt] extra" in command("open p")[2]
