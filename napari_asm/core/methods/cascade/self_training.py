@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 
 from napari_asm.core.imaging.prepared_image import PreparedImage, prepare
+from napari_asm.core.methods.cascade.edge_bias import toward_edges
 from napari_asm.core.methods.shared.object_frame import LARGEST_RADIUS
 from napari_asm.core.progress import Progress, portion
 from napari_asm.core.search.model import Model
@@ -23,6 +24,10 @@ ROUNDS = ((0.3, 0.25), (0.6, 0.5), (0.85, 0.5))
 """For each round, the share of the pool that may join, and the least confidence with which a fit does."""
 DRAFT_EFFORT = 0.5
 """The models between the first and the last only choose fits, so they are trained at this effort."""
+FEW = 3
+"""Fewer true examples than this need the first round, and their slips of the hand do not average out."""
+EDGE_SHARE = 0.75
+"""How far the last fits of a single example move toward the edge. The example itself pulls a third of that back."""
 MANY = 30
 """With this many true examples the model's own fits teach it nothing more."""
 KEPT_PIXELS = 1_500_000
@@ -43,7 +48,7 @@ def self_train(model: Model, data: TrainingSet, train: Trainer, progress: Progre
         _reduced(image, radius)
         for image in readable(evenly(data.unlabelled, MAX_PLATES if model.several else MAX_POOL))
     ]
-    rounds = ROUNDS if len(data) < 3 else ROUNDS[1:]
+    rounds = ROUNDS if len(data) < FEW else ROUNDS[1:]
     for number, (share, least) in enumerate(rounds):
         report, fits = portion(progress, number / len(rounds), (number + 1) / len(rounds)), []
         for found in map_threads(partial(_examples, model), images):
@@ -53,8 +58,11 @@ def self_train(model: Model, data: TrainingSet, train: Trainer, progress: Progre
         own = [example for found in fits[: math.ceil(share * len(images))] for sure, example in found if sure >= least]
         if not own:
             return first
+        last = number == len(rounds) - 1
+        if last and len(data) < FEW and not model.several:
+            own = toward_edges(data.template, own, EDGE_SHARE / len(data))
         more = replace(data, examples=[*data.examples, *own[:MAX_POOL]], n_fitted=min(len(own), MAX_POOL))
-        model = train(more, portion(report, 0.3, 1), 1.0 if number == len(rounds) - 1 else DRAFT_EFFORT)
+        model = train(more, portion(report, 0.3, 1), 1.0 if last else DRAFT_EFFORT)
     return model
 
 

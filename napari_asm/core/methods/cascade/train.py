@@ -16,7 +16,7 @@ from napari_asm.core.methods.confidence.train import train_confidence
 from napari_asm.core.methods.locate.train import OVERVIEW_RADIUS, train_locator
 from napari_asm.core.methods.pins.stage import FollowPins
 from napari_asm.core.methods.ribbon.train import find_ribbon, train_ribbons
-from napari_asm.core.methods.shared.border import train_border
+from napari_asm.core.methods.shared.border import SAMPLES_PER_RADIUS, train_border
 from napari_asm.core.methods.shared.object_frame import LARGEST_RADIUS
 from napari_asm.core.methods.shared.prior import N_POSE_MODES, ShapePrior
 from napari_asm.core.methods.shared.regressor import LevelPlan, train_regressor
@@ -37,7 +37,6 @@ FEWEST_PATCHES, MOST_PATCHES, PATCHES_PER_CONTOUR = 24, 64, 5
 """Every loose point gets a patch, and every contour a few."""
 PROBE_SPACING = 0.033
 """The level nearest to this tests whether a fit comes back when pushed."""
-BORDER_SAMPLES_PER_RADIUS = 80
 CROWDED = 3
 """From this many contours on, a fit may settle one part off."""
 N_CONTESTANTS = 36
@@ -75,7 +74,7 @@ def train_cascade(
     def rng(number: int) -> np.random.Generator:
         return np.random.default_rng([seed, number])
 
-    spacing, plans = 1 / min(prior.radius, BORDER_SAMPLES_PER_RADIUS), _level_plans(template, prior, settings, effort)
+    spacing, plans = 1 / min(prior.radius, SAMPLES_PER_RADIUS), _level_plans(template, prior, settings, effort)
     jobs: list[Callable[[], Any]] = [
         partial(train_locator, layout, views, wide_radius, inside, settings.any_rotation, effort, seed),
         lambda: (

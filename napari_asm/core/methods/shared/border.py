@@ -19,6 +19,8 @@ from napari_asm.core.methods.shared.regressor import LabelledView, complex_noise
 from napari_asm.core.search.min_cost_path import min_cost_path
 from napari_asm.core.shapes.template import Template
 
+SAMPLES_PER_RADIUS = 80
+"""How finely the border is searched in the object's view, at most."""
 REACH = 6
 """Candidate positions on either side of a landmark, one sample apart."""
 HALF, WIDE_HALF = 6, 15
