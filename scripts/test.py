@@ -12,10 +12,7 @@ from environment import QT_PACKAGES, ROOT, call, install_system_packages, set_up
 if __name__ == "__main__":
     install_system_packages("xvfb", "xauth", *QT_PACKAGES)
     python = set_up()
-    screen = []
-    if sys.platform == "linux" and shutil.which("xvfb-run"):
-        screen = ["xvfb-run", "--auto-servernum", "--server-args", "-screen 0 1600x1000x24"]
-        os.environ["QT_QPA_PLATFORM"] = "xcb"
+    screen = ["--virtual-screen"] if sys.platform == "linux" and shutil.which("Xvfb") else []
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each command that a test starts would compile NumPy anew
     os.chdir(ROOT)
-    call(*screen, python, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *sys.argv[1:])
+    call(python, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile", *screen, *sys.argv[1:])

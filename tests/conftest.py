@@ -1,3 +1,6 @@
+import atexit
+import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -11,6 +14,16 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--shared", type=Path, help="the folder that holds data/ and format-files/")
+    parser.addoption("--virtual-screen", action="store_true", help="open the windows on Xvfb")
+
+
+def pytest_configure(config):
+    """Each process gets a screen of its own, since windows on one screen take the keyboard from each other."""
+    if config.getoption("--virtual-screen"):
+        command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1600x1000x24", "-nolisten", "tcp", "-noreset"]
+        server = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+        os.environ.update(DISPLAY=f":{int(server.stdout.readline())}", QT_QPA_PLATFORM="xcb")
+        atexit.register(server.terminate)
 
 
 def pytest_collection_modifyitems(config, items):
