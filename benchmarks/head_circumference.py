@@ -19,7 +19,7 @@ from napari_asm.core.methods import METHODS
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("methods", nargs="*", default=list(METHODS))
+    parser.add_argument("methods", nargs="*", default=[name for name in METHODS if METHODS[name].ndim == 2])
     arguments = parser.parse_args()
     training, test = (load(arguments.data, "head", split) for split in ("train", "test"))
     table = {row["id"]: row for row in csv.DictReader((arguments.data / "head" / "cases.csv").read_text().splitlines())}
